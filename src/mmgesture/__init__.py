@@ -1,0 +1,1 @@
+"""Hand gestures from a millimetre-wave radar, from raw bytes to events."""

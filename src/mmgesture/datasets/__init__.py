@@ -1,0 +1,1 @@
+"""Stored recordings, importers and splits."""

@@ -1,0 +1,154 @@
+"""A data set is a folder: `dataset.json`, and one .npz of features for each recording."""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from pydantic import BaseModel, Field
+
+from mmgesture.arrays import Floats
+from mmgesture.errors import InputError
+from mmgesture.features.recipes import Features, Recipe
+from mmgesture.files import parse_header, staged
+from mmgesture.radar.resolution import Resolution
+from mmgesture.radar.segments import Segment
+
+_INDEX = "dataset.json"
+
+Progress = Callable[[int, int], None]  # done, total
+
+
+class Recording(BaseModel, frozen=True):
+    """A run of frames: one clip, or a continuous stream of many. Outside its segments, nothing
+    is a gesture.
+    """
+
+    name: str
+    person: str | None = None
+    frames: int = Field(gt=0)
+    frame_period_s: float = Field(gt=0)
+    segments: tuple[Segment, ...]
+    resolution: Resolution | None = None  # of the radar; ready-made maps have none
+    number: int = Field(0, ge=0)  # names its file
+
+    @property
+    def duration_s(self) -> float:
+        return self.frames * self.frame_period_s
+
+    @property
+    def frame_edges_s(self) -> Floats:
+        return np.arange(self.frames + 1) * self.frame_period_s
+
+
+class Take(NamedTuple):
+    recording: Recording
+    features: Features
+
+
+class _Index(BaseModel):
+    format_version: int = 1
+    origin: str
+    recipe: Recipe
+    recordings: tuple[Recording, ...]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    origin: str  # where the data came from, and whether it is real or simulated
+    recipe: Recipe
+    recordings: tuple[Recording, ...]
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        path = Path(path)
+        if not (path / _INDEX).is_file():
+            raise InputError(
+                f"{path}: not a data set, since it has no {_INDEX}. Make one with mmgesture import."
+            )
+        index = parse_header(_Index, (path / _INDEX).read_bytes(), path / _INDEX)
+        return cls(path, index.origin, index.recipe, index.recordings)
+
+    @classmethod
+    def create(
+        cls,
+        path: str | Path,
+        recipe: Recipe,
+        jobs: Sequence[Callable[[], Take]],
+        *,
+        origin: str,
+        workers: int = 1,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Run each job and store its take. Nothing appears at `path` unless all succeed.
+
+        `workers=-1` uses every core.
+        """
+        with staged(Path(path)) as folder:
+            folder.mkdir()
+            tasks = (delayed(_store)(job, folder, number) for number, job in enumerate(jobs))
+            recordings = []
+            for recording in Parallel(workers, return_as="generator")(tasks):
+                recordings.append(recording)
+                if progress:
+                    progress(len(recordings), len(jobs))
+            index = _Index(origin=origin, recipe=recipe, recordings=tuple(recordings))
+            (folder / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
+        return cls(Path(path), origin, recipe, index.recordings)
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({segment.gesture for item in self.recordings for segment in item.segments})
+
+    @property
+    def people(self) -> list[str]:
+        """Empty unless every recording's person is known. Numbers sort as numbers."""
+        people = {item.person or "" for item in self.recordings}
+        return [] if "" in people else sorted(people, key=lambda name: (len(name), name))
+
+    @property
+    def clip_count(self) -> int:
+        return sum(len(item.segments) for item in self.recordings)
+
+    def subset(self, recordings: Iterable[Recording]) -> Self:
+        return replace(self, recordings=tuple(recordings))
+
+    def of_people(self, people: Iterable[str]) -> Self:
+        wanted = self._known(people)
+        return self.subset(item for item in self.recordings if item.person in wanted)
+
+    def without_people(self, people: Iterable[str]) -> Self:
+        unwanted = self._known(people)
+        return self.subset(item for item in self.recordings if item.person not in unwanted)
+
+    def _known(self, people: Iterable[str]) -> set[str]:
+        names = set(map(str, people))
+        if unknown := sorted(names - set(self.people)):
+            raise InputError(
+                f"{self.path}: has no person {', '.join(unknown)}. "
+                f"Its people are: {', '.join(self.people[:30]) or 'not known'}."
+            )
+        return names
+
+    def features(self, recording: Recording) -> Features:
+        file = _file(self.path, recording.number)
+        try:
+            with np.load(file) as arrays:
+                return Features(arrays["maps"], arrays["profile"])
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{file}: missing or damaged. Import the data again.") from error
+
+
+def _file(folder: Path, number: int) -> Path:
+    return folder / f"{number:06d}.npz"
+
+
+def _store(job: Callable[[], Take], folder: Path, number: int) -> Recording:
+    recording, features = job()
+    np.savez_compressed(_file(folder, number), maps=features.maps, profile=features.profile)
+    return recording.model_copy(update={"number": number})

@@ -1,0 +1,57 @@
+"""From frames to takes, through the same features that recognition uses."""
+
+from collections.abc import Iterable, Sequence
+
+from mmgesture.datasets.store import Recording, Take
+from mmgesture.errors import InputError
+from mmgesture.features.activity import active_runs, busiest_stretch
+from mmgesture.features.recipes import DdfCtRecipe, Features, Recipe
+from mmgesture.features.timeline import stack
+from mmgesture.radar.frames import Frame
+from mmgesture.radar.resolution import Resolution
+from mmgesture.radar.rig import Radar
+from mmgesture.radar.segments import NONE, Segment
+
+
+def make_take(
+    frames: Iterable[Frame],
+    recipe: Recipe,
+    source: Radar | float,
+    labels: str | Sequence[Segment],
+    *,
+    name: str,
+    person: str | None = None,
+) -> Take:
+    """`source` is the radar, or the frame period in seconds of ready-made maps. `labels` are the
+    segments of a continuous recording, or the one gesture that a clip holds.
+    """
+    radar = source if isinstance(source, Radar) else None
+    period_s = source.settings.frame_period_s if isinstance(source, Radar) else source
+    try:
+        each = list(map(recipe.featurizer(radar), frames))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if not each:
+        raise InputError(f"{name}: has no frames. Remove it.")
+    features = stack(each)
+    if isinstance(labels, str):
+        span = _gesture_frames(features, recipe, period_s)
+        gesture = NONE if labels.lower() == NONE else labels
+        labels = [Segment(gesture, float(span.start * period_s), float(span.stop * period_s))]
+    recording = Recording(
+        name=name,
+        person=person,
+        frames=len(each),
+        frame_period_s=period_s,
+        segments=tuple(labels),
+        resolution=Resolution.of(radar) if radar else None,
+    )
+    return Take(recording, features)
+
+
+def _gesture_frames(features: Features, recipe: Recipe, period_s: float) -> slice:
+    if isinstance(recipe, DdfCtRecipe):
+        runs = active_runs(features.maps.any(axis=(1, 2, 3)), period_s)
+        if runs:
+            return max(runs, key=lambda run: run.stop - run.start)
+    return busiest_stretch(features.maps, period_s)

@@ -1,0 +1,1 @@
+"""Transforms, clutter removal, CFAR and beamforming."""

@@ -1,0 +1,86 @@
+"""Beam power summed over Doppler bins, without forming a beam for each bin.
+
+The sum is a^H R a, with R the channels' covariance. Along a row of antennas, pairs of channels
+that lie equally far apart (the same lag) meet the same weight, so only their total is kept.
+"""
+
+import numpy as np
+
+from mmgesture.arrays import Floats, Indices
+from mmgesture.dsp.angles import steering
+from mmgesture.radar.rig import Radar
+from mmgesture.simd import LANES, aligned, kernel, load, matmul, padded, splat, store
+
+
+class FastAngles:
+    """Three maps, each a sum over the spectrum's rows with `weights` (3, row).
+
+    The spectrum's channels are those of `radar.azimuth_rows`, in that order.
+    """
+
+    def __init__(self, radar: Radar, azimuth_deg: Floats, weights: Floats, width: int) -> None:
+        rows = radar.azimuth_rows
+        columns = radar.channel_positions[np.concatenate(rows), 0]
+        row_of = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+        spacing = np.subtract.outer(columns, columns)
+        # Each pair once. A repeated TX puts two channels at the same place.
+        is_pair = np.equal.outer(row_of, row_of) & ((spacing > 0) | np.tril(spacing == 0, -1))
+        lags, lag_of = np.unique(spacing[is_pair], return_inverse=True)
+        itself = np.repeat(np.arange(len(columns)), 2).reshape(-1, 2)
+        self._pairs = np.vstack([itself, np.argwhere(is_pair)[np.argsort(lag_of)]]).copy("C")
+        self._bounds = np.cumsum([0, len(itself), *np.bincount(lag_of)])
+
+        # A pair stands for its mirror image too.
+        beams = np.vstack([np.ones(len(azimuth_deg)), 2 * steering(lags, azimuth_deg)])
+        beams = beams / sum(len(row) ** 2 for row in rows)
+        parts = np.stack([beams.real, -beams.imag], 1).reshape(2 * len(beams), -1)
+        self._beams = aligned(np.pad(parts, [(0, 0), (0, padded(len(parts.T)) - len(parts.T))]))
+        self._weights = aligned(weights)
+        self._sums = aligned(np.zeros((3, len(parts), width)))
+        self._power = aligned(np.zeros((weights.shape[1], width)))
+
+    def __call__(self, spectrum: Floats) -> tuple[Floats, Floats]:
+        """From (channel, re or im, row, range): new maps (3, range, padded azimuth), and the power
+        (row, range) summed over channels, which is valid until the next call.
+        """
+        maps = _beam_power(
+            spectrum, self._pairs, self._bounds, self._weights, self._beams, self._sums, self._power
+        )
+        return maps, self._power
+
+
+@kernel
+def _beam_power(
+    spectrum: Floats,
+    pairs: Indices,
+    bounds: Indices,
+    weights: Floats,
+    beams: Floats,
+    sums: Floats,
+    power: Floats,
+) -> Floats:
+    """pairs[bounds[lag]:bounds[lag + 1]] share a lag; the first are each channel with itself."""
+    _, _, rows, width = spectrum.shape
+    for at in range(0, width, LANES):
+        for lag in range(len(bounds) - 1):
+            re0 = re1 = re2 = im0 = im1 = im2 = splat(0.0)
+            for row in range(rows):
+                re = im = splat(0.0)
+                for pair in range(bounds[lag], bounds[lag + 1]):
+                    a, b = pairs[np.uintp(pair), 0], pairs[np.uintp(pair), 1]
+                    a_re, a_im = load(spectrum, (a, 0, row, at)), load(spectrum, (a, 1, row, at))
+                    b_re, b_im = load(spectrum, (b, 0, row, at)), load(spectrum, (b, 1, row, at))
+                    re = re + (a_re * b_re + a_im * b_im)
+                    im = im + (a_im * b_re - a_re * b_im)
+                if lag == 0:
+                    store(power, (row, at), re)
+                w0, w1, w2 = splat(weights[0, row]), splat(weights[1, row]), splat(weights[2, row])
+                re0, re1, re2 = re0 + w0 * re, re1 + w1 * re, re2 + w2 * re
+                im0, im1, im2 = im0 + w0 * im, im1 + w1 * im, im2 + w2 * im
+            for which, re, im in ((0, re0, im0), (1, re1, im1), (2, re2, im2)):
+                store(sums, (which, 2 * lag, at), re)
+                store(sums, (which, 2 * lag + 1, at), im)
+    maps = np.empty((3, width, beams.shape[1]), np.float32)
+    for which in range(3):
+        matmul(sums[which].T, beams, maps[which])
+    return maps

@@ -1,0 +1,1 @@
+"""Metrics for clips and for continuous streams."""

@@ -1,0 +1,128 @@
+"""Range-angle maps on a grid in metres and degrees, for any frame shape."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from mmgesture.arrays import Floats
+from mmgesture.dsp.fast_angles import FastAngles
+from mmgesture.dsp.fast_doppler import MIN_LOOPS, FastDoppler
+from mmgesture.dsp.fast_range import MIN_SAMPLES, FastRange
+from mmgesture.dsp.transforms import doppler_bins, hann
+from mmgesture.errors import InputError
+from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.rig import Radar
+from mmgesture.simd import padded
+
+
+class MapGrid(BaseModel, frozen=True, extra="forbid"):
+    """The default reaches 1.86 m and 62 degrees to either side."""
+
+    range_bins: int = Field(32, ge=1, le=1024)
+    range_step_m: float = Field(0.06, gt=0)
+    angle_bins: int = Field(32, ge=1, le=1024)
+    # "sine" gives the bins of an angle FFT, from -90 degrees on.
+    angle_spacing: Literal["degrees", "sine"] = "degrees"
+    max_azimuth_deg: float = Field(62.0, gt=0, le=90)
+
+    @property
+    def range_m(self) -> Floats:
+        return np.arange(self.range_bins) * self.range_step_m
+
+    @property
+    def azimuth_deg(self) -> Floats:
+        if self.angle_spacing == "sine":
+            return np.degrees(np.arcsin(np.linspace(-1, 1, self.angle_bins, endpoint=False)))
+        return np.linspace(-self.max_azimuth_deg, self.max_azimuth_deg, self.angle_bins)
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """Powers in squared ADC counts."""
+
+    range_angle: Floats  # (range, azimuth): what moves within this frame
+    range_profile: Floats  # (range,): the difference between successive chirps
+    range_doppler: Floats  # (range, Doppler): what moves within this frame, a channel's mean
+    # A swipe across the beam has almost no Doppler shift. These two keep it, by removing the
+    # recent frames' mean and not this frame's own.
+    changed: Floats  # (range, azimuth)
+    flow: Floats  # (range, azimuth): `changed`, weighted by radial velocity in m/s
+    noise_power: float  # of one range-Doppler cell of one channel
+
+
+class MapExtractor:
+    """Call it with each frame in turn. Only `changed` and `flow` depend on earlier frames.
+
+    Doppler bins slower than `min_speed_mps` are left out of `range_angle` and `range_doppler`.
+    `memory_s` is the time constant with which something at rest becomes background.
+    """
+
+    def __init__(
+        self,
+        radar: Radar,
+        grid: MapGrid | None = None,
+        *,
+        min_speed_mps: float = 0.0,
+        memory_s: float = 0.15,
+    ) -> None:
+        settings, grid = radar.settings, grid or MapGrid()
+        if settings.loops < MIN_LOOPS or settings.samples_per_chirp < MIN_SAMPLES:
+            raise InputError(
+                f"maps need {MIN_LOOPS} loops and {MIN_SAMPLES} samples a chirp, but these "
+                f"settings have {settings.loops} and {settings.samples_per_chirp}. Record more."
+            )
+        self.radar = radar
+        self.range_m, self.azimuth_deg = grid.range_m, grid.azimuth_deg
+        self.velocity_mps = doppler_bins(settings.loops) * settings.velocity_resolution_mps
+        # Ranges past the radar's reach would show wrapped echoes, so they stay empty.
+        self._reached = int(np.sum(self.range_m < settings.max_range_m))
+
+        channels, width = np.concatenate(radar.azimuth_rows), padded(grid.range_bins)
+        forgetting = 1 - math.exp(-settings.frame_period_s / memory_s)
+        self._range = FastRange(radar, channels, grid.range_step_m, width)
+        self._doppler = FastDoppler(radar, channels, width, forgetting)
+        bins = self._doppler.bins
+        velocity_mps = bins * settings.velocity_resolution_mps
+        is_repeat = np.arange(len(bins)) >= settings.loops
+        moving = ~is_repeat & (np.abs(velocity_mps) >= min_speed_mps)
+        changed = is_repeat | (np.abs(bins) > 1)
+        weights = np.array([moving, changed, changed * velocity_mps])
+        self._angles = FastAngles(radar, self.azimuth_deg, weights, width)
+
+        self._doppler_scale = (moving[~is_repeat, None] / len(channels)).astype(np.float32)
+        self._profile_scale = 1 / (len(channels) * (settings.loops - 1))
+        fast = np.abs(bins) >= max(settings.loops // 4, 2)
+        self._noise_weights = (fast / fast.sum() / len(channels)).astype(np.float32)
+        # Rounding to whole counts adds this much even to a noiseless signal.
+        gains = [np.sum(hann(n) ** 2) for n in (settings.loops, settings.samples_per_chirp)]
+        self._least_noise = float(gains[0] * gains[1] / 6)
+
+    def reset(self) -> None:
+        """Forget the background, before the frames of another capture."""
+        self._doppler.reset()
+
+    def __call__(self, frame: AdcFrame) -> Maps:
+        if frame.radar is not self.radar and frame.radar != self.radar:
+            raise InputError("this frame is from another radar than the one that was given.")
+        ranges, reached = len(self.range_m), self._reached
+        chirps = self._range(frame.words)
+        if reached < ranges:
+            chirps[..., reached:] = 0
+        spectrum, differences = self._doppler(chirps)
+        maps, power = self._angles(spectrum)
+        maps = maps[:, :ranges, : len(self.azimuth_deg)]
+        np.abs(maps[:2], out=maps[:2])  # rounding can leave a beam's null just below zero
+        # At most ranges the fast Doppler bins hold only noise.
+        floors = (self._noise_weights @ power)[:reached]
+        floors.sort()
+        return Maps(
+            range_angle=maps[0],
+            range_profile=differences[:ranges] * self._profile_scale,
+            range_doppler=(power[: len(self.velocity_mps), :ranges] * self._doppler_scale).T,
+            changed=maps[1],
+            flow=maps[2],
+            noise_power=max(float(floors[reached // 4]), self._least_noise),
+        )

@@ -1,0 +1,126 @@
+"""A recipe says how frames become a network's input. Data sets and models each store theirs."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from mmgesture.arrays import Array, Floats
+from mmgesture.errors import InputError
+from mmgesture.features.maps import MapExtractor, MapGrid, Maps
+from mmgesture.radar.frames import AdcFrame, Frame, MapFrame
+from mmgesture.radar.rig import Radar
+
+# Levels run from 0 to 127 over this span, which ends at the frame's strongest cell at the latest.
+# Bounded like that, they look alike whatever the receiver's gain and however quiet it is.
+_SPAN_DB = 50.0
+_FULL_SCALE = 127
+
+
+class Features(NamedTuple):
+    """Of one frame, or of many along a leading axis."""
+
+    maps: Array  # (channel, range, angle or Doppler)
+    profile: Array  # (range,): one column of the range-time map
+
+
+Featurizer = Callable[[Frame], Features]
+
+
+def _level(power: Floats, noise: float, peak: float) -> Floats:
+    floor = noise + peak * 10 ** (-_SPAN_DB / 10)
+    ratio = np.maximum(power * np.float32(1 / floor), 1)
+    return np.minimum(np.log10(ratio) * np.float32(_FULL_SCALE * 10 / _SPAN_DB), _FULL_SCALE)
+
+
+class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
+    grid: MapGrid = MapGrid()
+    min_speed_mps: float = Field(0.0, ge=0)
+
+    def featurizer(self, radar: Radar | None) -> Featurizer:
+        """A function to call with each frame of one capture in turn."""
+        if radar is None:
+            raise InputError("these features are made from raw ADC frames, so they need a radar.")
+        extractor = MapExtractor(radar, self.grid, min_speed_mps=self.min_speed_mps)
+        settings = radar.settings
+        channels = sum(map(len, radar.azimuth_rows))
+
+        def featurize(frame: Frame) -> Features:
+            if not isinstance(frame, AdcFrame):
+                raise InputError("these features are made from raw ADC frames, not from maps.")
+            maps = extractor(frame)
+            # The Hann window's noise bandwidth is 1.5 bins, and a difference doubles the noise.
+            profile_noise = maps.noise_power * settings.loops / 1.5 * 2
+            profile = _level(maps.range_profile, 1.3 * profile_noise, maps.range_profile.max())
+            encoded = self._encode(maps, maps.noise_power / channels, settings.loops)
+            return Features(np.rint(encoded).astype(np.int8), np.rint(profile).astype(np.int8))
+
+        return featurize
+
+    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
+        raise NotImplementedError
+
+
+class MapRecipe(_RawRecipe, frozen=True):
+    """The default. Three range-angle maps: what changed, what moved, and its radial velocity."""
+
+    kind: Literal["maps"] = "maps"
+
+    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
+        # Noise summed over Doppler bins has a known mean, so only its spread need hide a target.
+        spread = 4 * beam_noise * (1 + loops**0.5)
+        power = np.stack([maps.changed, maps.range_angle]) - np.float32(loops * beam_noise)
+        np.maximum(power, 0, out=power)
+        by_range = power.max(axis=2, keepdims=True)
+        # Decibels along range, but amplitude along angle, where they would flatten the main lobe.
+        shape = np.sqrt(power / (by_range + np.float32(spread)))
+        level = _level(by_range, 0.75 * spread, by_range.max())
+        velocity_mps = maps.flow / (power[0] + np.float32(4 * spread))
+        pace = velocity_mps / (np.abs(velocity_mps) + np.float32(0.25))
+        seen = np.minimum(level[0] * 4, _FULL_SCALE)
+        return np.concatenate([level * shape, (pace * shape[0] * seen)[None]])
+
+
+class DdfCtRecipe(_RawRecipe, frozen=True):
+    """The DDF-CT paper's range-angle maps, cleaned by its algorithm 1."""
+
+    kind: Literal["ddf-ct"] = "ddf-ct"
+    grid: MapGrid = MapGrid(range_step_m=0.04685, angle_spacing="sine")
+    min_speed_mps: float = Field(0.06, ge=0)  # tau
+    angle_floor: float = Field(0.2, ge=0, le=1)  # alpha
+    active_snr_db: float = 15.0  # phi
+
+    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
+        power = maps.range_angle
+        if maps.range_doppler.max() <= maps.noise_power * 10 ** (self.active_snr_db / 10):
+            return np.zeros_like(power)[None]
+        by_angle = power.sum(axis=0)
+        power = power * (by_angle >= self.angle_floor * by_angle.max())
+        return _level(power, loops * beam_noise, power.max())[None]
+
+
+class ReadyMadeRecipe(BaseModel, frozen=True, extra="forbid"):
+    """Maps that arrive finished, on their own grid."""
+
+    kind: Literal["ready-made"] = "ready-made"
+    shape: tuple[int, int, int]  # (channel, range, column)
+
+    def featurizer(self, radar: Radar | None) -> Featurizer:
+        if radar is not None:
+            raise InputError(
+                "it takes ready-made maps, such as Soli's, and not raw ADC frames. "
+                "Use a model that was trained on raw captures."
+            )
+        return self._featurize
+
+    def _featurize(self, frame: Frame) -> Features:
+        if not isinstance(frame, MapFrame) or frame.maps.shape != self.shape:
+            raise InputError(f"each frame must be a MapFrame with maps of shape {self.shape}.")
+        if np.iscomplexobj(frame.maps) or not np.all(np.abs(frame.maps) < 1e15):
+            raise InputError("maps must be real and finite. Take magnitudes, and replace any NaN.")
+        maps = frame.maps.astype(np.float32)
+        return Features(maps, maps.mean(axis=(0, 2)))
+
+
+Recipe = Annotated[MapRecipe | DdfCtRecipe | ReadyMadeRecipe, Field(discriminator="kind")]

@@ -1,0 +1,95 @@
+"""Frames come at any rate; networks see steps of one length."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mmgesture.arrays import Floats
+from mmgesture.errors import InputError
+from mmgesture.features.recipes import Features
+
+ENCODER_STEPS = 6  # what the encoder sees
+WINDOW_STEPS = 32  # what the classifier sees
+CONTEXT_STEPS = 64  # what the spotter sees
+# A gesture is due this many steps after its end: late enough to tell a stop from a turn.
+EARLIEST_STEPS, LATEST_STEPS = 1.5, 7.0
+LEAD_STEPS = 5  # the classifier sees nothing from longer than this before a gesture's start
+CLIP_DELAY_STEPS = 3  # a labelled clip is classified this long after its end
+
+
+def stack(frames: Iterable[Features]) -> Features:
+    return Features(*map(np.stack, zip(*frames, strict=True)))
+
+
+def step_weights(step_edges_s: Floats, frame_edges_s: Floats) -> Floats:
+    """(step, frame): the share of each step that each frame covers."""
+    starts = np.maximum.outer(step_edges_s[:-1], frame_edges_s[:-1])
+    overlaps = np.maximum(np.minimum.outer(step_edges_s[1:], frame_edges_s[1:]) - starts, 0)
+    totals = np.maximum(overlaps.sum(axis=1, keepdims=True), 1e-12)
+    return np.asarray(overlaps / totals, np.float32)
+
+
+def resample(frames: Features, frame_edges_s: Floats, step_edges_s: Floats) -> Features:
+    """Each step as the mean of the frames during it, and zero where there are none."""
+    first, last = np.searchsorted(frame_edges_s, step_edges_s[[0, -1]])
+    first = min(max(first - 1, 0), len(frame_edges_s) - 2)
+    last = max(last, first + 1)
+    weights = step_weights(step_edges_s, frame_edges_s[first : last + 1])
+    return Features(
+        *(np.tensordot(weights, array[first:last].astype(np.float32), 1) for array in frames)
+    )
+
+
+class StepStream:
+    """`resample` for frames that arrive one by one. Time is counted from the first frame."""
+
+    def __init__(self, step_s: float, frame_period_s: float) -> None:
+        self._step_s, self._frame_period_s = step_s, frame_period_s
+        self._frames: deque[Features] = deque()
+        self._edges_s = deque([0.0])
+        self._origin_s: float | None = None
+        self._steps = 0
+
+    @property
+    def now_s(self) -> float:
+        """The end of the latest frame."""
+        return self._edges_s[-1]
+
+    def push(self, time_s: float, frame: Features) -> Iterator[tuple[int, Features]]:
+        """The steps that this frame completes, each with the count of steps up to its end."""
+        if self._origin_s is None:
+            self._origin_s = time_s
+        end_s = time_s - self._origin_s + self._frame_period_s
+        if not self.now_s < end_s < float("inf"):
+            raise InputError(
+                f"a frame at {time_s:g} s does not come after the one before it. "
+                "Call flush() or reset() between captures."
+            )
+        # A frame also stands in for any lost before it, but only as far back as anything looks.
+        began = int((time_s - self._origin_s) / self._step_s)
+        self._steps = max(self._steps, began - CONTEXT_STEPS)
+        self._frames.append(frame)
+        self._edges_s.append(end_s)
+        while (self._steps + 1) * self._step_s <= end_s + 1e-9:
+            yield self._next()
+
+    def flush(self) -> Iterator[tuple[int, Features]]:
+        """The last step, if frames cover a part of it."""
+        if self._steps * self._step_s < self.now_s - 1e-9:
+            yield self._next()
+
+    def _next(self) -> tuple[int, Features]:
+        edges_s = np.array([self._steps, self._steps + 1]) * self._step_s
+        step = resample(stack(self._frames), np.array(self._edges_s), edges_s)
+        self._steps += 1
+        while self._frames and self._edges_s[1] <= edges_s[1]:
+            self._frames.popleft()
+            self._edges_s.popleft()
+        return self._steps, step
+
+
+def with_lead_in(steps: Features) -> Features:
+    """Repeat the first step, so that the encoder has its history from the start."""
+    order = np.maximum(np.arange(1 - ENCODER_STEPS, len(steps.maps)), 0)
+    return Features(steps.maps[order], steps.profile[order])

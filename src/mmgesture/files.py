@@ -1,0 +1,62 @@
+"""Reading small text files, and writing results without harming what is there."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from mmgesture.errors import InputError, describe
+
+MAX_TEXT_BYTES = 1 << 20
+
+Header = TypeVar("Header", bound=BaseModel)
+
+
+def read_text(path: Path) -> str:
+    """A configuration's text. Bytes that are not UTF-8 can only matter inside comments."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise InputError(f"{path}: over 1 MB, too large for a configuration. Check the path.")
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def parse_header(kind: type[Header], text: bytes, path: Path) -> Header:
+    """A stored file's JSON header, refusing versions newer than `kind.format_version`."""
+    try:
+        fields = json.loads(text)
+        if fields["format_version"] <= kind.model_fields["format_version"].default:
+            return kind.model_validate(fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: damaged ({describe(error)}). Restore or rebuild it.") from error
+    raise InputError(
+        f"{path}: format version {fields['format_version']} is from a newer release. "
+        "Upgrade mmgesture."
+    )
+
+
+def check_free(path: Path, *, overwrite: bool = False) -> None:
+    """Refuse an output path that holds something. A folder is never replaced unless empty."""
+    if path.is_dir():
+        if any(path.iterdir()):
+            raise InputError(f"{path}: is a folder that is not empty. Choose another name.")
+    elif path.exists() and not overwrite:
+        raise InputError(f"{path}: already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def staged(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """A scratch path, for a file or a folder, that becomes `path` only once it is whole."""
+    check_free(path, overwrite=overwrite)
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        scratch = Path(folder) / path.name
+        yield scratch
+        if path.is_dir():
+            path.rmdir()
+        scratch.replace(path)

@@ -1,0 +1,1 @@
+"""Vendor bytes and text, to and from radar values."""

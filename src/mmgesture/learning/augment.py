@@ -1,0 +1,30 @@
+"""Variations that a new person or a new seat would bring."""
+
+import numpy as np
+from numpy.random import Generator
+
+from mmgesture.arrays import Floats
+from mmgesture.features.recipes import Features
+
+
+def pace(rng: Generator) -> float:
+    """How much faster the movement is played."""
+    return float(np.exp(rng.uniform(-0.15, 0.15)))
+
+
+def _warp(size: int, scale: float, about: float, shift: float) -> Floats:
+    """The matrix that stretches an axis about a place and shifts it, interpolating linearly."""
+    sources = (np.arange(size) - about - shift) / scale + about
+    weights = 1 - np.abs(np.subtract.outer(sources, np.arange(size)))
+    return np.asarray(np.maximum(weights, 0), np.float32)
+
+
+def vary(steps: Features, rng: Generator) -> Features:
+    """Nearer or farther, wider or narrower, and stronger or weaker in each channel."""
+    _, channels, ranges, columns = steps.maps.shape
+    stretch, widen = np.exp(rng.uniform([-0.08, -0.15], [0.08, 0.15]))
+    along = _warp(ranges, stretch, 0, rng.uniform(-0.03, 0.05) * ranges)
+    across = _warp(columns, widen, columns / 2, 0)
+    gains = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.08, (channels, 1, 1)))
+    maps = (steps.maps.reshape(-1, columns) @ across.T).reshape(steps.maps.shape)
+    return Features((gains * along).astype(np.float32) @ maps, steps.profile @ along.T)

@@ -1,0 +1,1 @@
+"""Chirp settings, boards, rigs and frames: values, with no I/O."""

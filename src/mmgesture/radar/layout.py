@@ -1,0 +1,56 @@
+"""Where each sample lies among the 16-bit words of a DCA1000 frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmgesture.arrays import Indices
+from mmgesture.radar.settings import ChirpSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleLayout:
+    """2 lanes: one RX after another, as I(n) I(n+1) Q(n) Q(n+1).
+    4 lanes: one sample after another, as I of RX0..3, then Q of RX0..3.
+
+    With `chirps_per_group` above 1, each RX sends that many chirps before the next RX's turn.
+    """
+
+    lanes: int = 2
+    q_first: bool = False
+    chirps_per_group: int = 1
+
+    @property
+    def run(self) -> int:
+        """How many samples of one RX lie side by side. Runs recur every 2 * lanes words."""
+        return 2 if self.lanes == 2 else 1
+
+    @property
+    def iq_offsets(self) -> tuple[int, int]:
+        return (self.lanes, 0) if self.q_first else (0, self.lanes)
+
+    def words_per_frame(self, settings: ChirpSettings) -> int:
+        # Four lanes always carry four RX, with zeros for those that are off.
+        rx_count = 4 if self.lanes == 4 else settings.rx_count
+        return 2 * settings.loops * settings.tx_count * rx_count * settings.samples_per_chirp
+
+    def chirp_starts(self, settings: ChirpSettings) -> Indices:
+        """(loop, channel): each chirp's first word. Channels run over TX slots, then RX."""
+        chirp = np.arange(settings.loops * settings.tx_count)[:, None]
+        rx = np.arange(settings.rx_count)
+        if self.lanes == 4:
+            starts = chirp * 8 * settings.samples_per_chirp + rx
+        else:
+            group, within = np.divmod(chirp, self.chirps_per_group)
+            position = (group * settings.rx_count + rx) * self.chirps_per_group + within
+            starts = position * 2 * settings.samples_per_chirp
+        return starts.reshape(settings.loops, -1)
+
+    def sample_offsets(self, settings: ChirpSettings) -> Indices:
+        """(I or Q, sample): words from a chirp's start."""
+        run, within = np.divmod(np.arange(settings.samples_per_chirp), self.run)
+        return np.add.outer(self.iq_offsets, run * 2 * self.lanes + within)
+
+    def word_indices(self, settings: ChirpSettings) -> Indices:
+        """(loop, channel, I or Q, sample): the word that holds each value."""
+        return np.add.outer(self.chirp_starts(settings), self.sample_offsets(settings))

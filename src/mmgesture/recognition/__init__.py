@@ -1,0 +1,1 @@
+"""The model file, the spotter and the streaming recogniser."""

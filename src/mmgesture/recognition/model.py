@@ -1,0 +1,129 @@
+"""A model is one zip file: `model.json`, and three ONNX graphs. Nothing in it is pickled.
+
+    steps -> encoder -> embeddings -> spotter:    has a gesture just ended, and how long was it?
+                                   -> classifier: which one?
+"""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import onnxruntime
+from pydantic import BaseModel, Field
+
+from mmgesture.arrays import Floats
+from mmgesture.errors import InputError
+from mmgesture.features.recipes import Features, Featurizer, Recipe
+from mmgesture.features.timeline import LEAD_STEPS, WINDOW_STEPS
+from mmgesture.files import parse_header, staged
+from mmgesture.radar.resolution import Resolution
+from mmgesture.radar.rig import Radar
+
+GRAPHS = ("encoder", "spotter", "classifier")
+MAX_MODEL_BYTES = 256 << 20
+_CARD = "model.json"
+_BUNDLED = Path(__file__).parent / "models"
+
+
+class TrainedOn(BaseModel, frozen=True):
+    origin: str
+    clips: int
+    people: tuple[str, ...]
+    architecture: str
+    parameters: int
+    preset: str
+    epochs: int
+    seed: int
+
+
+class ModelCard(BaseModel, frozen=True):
+    format_version: int = 1
+    labels: tuple[str, ...] = Field(min_length=1)
+    recipe: Recipe
+    step_s: float = Field(ge=1e-3, le=10)
+    threshold: float = Field(0.5, gt=0, le=1)  # the least confidence of an event
+    limits: Resolution | None  # the coarsest radar that it accepts
+    trained_on: TrainedOn
+
+
+class Spotting(NamedTuple):
+    probability: float
+    since_end_steps: float
+    duration_steps: float
+
+
+class Model:
+    def __init__(self, card: ModelCard, graphs: Mapping[str, bytes], name: str = "model") -> None:
+        self.card, self.name = card, name
+        self._graphs = dict(graphs)
+        options = onnxruntime.SessionOptions()
+        # The graphs are so small that waking threads would cost more than it saves.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._encoder, self._spotter, self._classifier = (
+            onnxruntime.InferenceSession(graphs[graph], options, ["CPUExecutionProvider"])
+            for graph in GRAPHS
+        )
+        self.embedding_size = int(self._spotter.get_inputs()[0].shape[-1])
+
+    @classmethod
+    def load(cls, model: str | Path) -> Self:
+        """A bundled model by name, or a model file."""
+        bundled = {path.stem: path for path in _BUNDLED.glob("*.mmg")}
+        path = bundled.get(str(model), Path(model))
+        if not path.is_file():
+            raise InputError(
+                f"{model}: no such model. Give a file from mmgesture train, "
+                f"or one of: {', '.join(sorted(bundled))}."
+            )
+        damaged = InputError(f"{path}: not a model file, or a damaged one. Train it again.")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(item.file_size for item in archive.infolist()) > MAX_MODEL_BYTES:
+                    raise InputError(f"{path}: unpacks to over 256 MB, too large for a model.")
+                card = parse_header(ModelCard, archive.read(_CARD), path)
+                graphs = {graph: archive.read(f"{graph}.onnx") for graph in GRAPHS}
+        except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError) as error:
+            raise damaged from error
+        try:
+            return cls(card, graphs, str(model))
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise damaged from error
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        members = {f"{graph}.onnx": data for graph, data in self._graphs.items()}
+        members[_CARD] = self.card.model_dump_json(indent=1).encode()
+        with staged(Path(path), overwrite=overwrite) as file, zipfile.ZipFile(file, "w") as archive:
+            for name, data in members.items():
+                # A bare ZipInfo has a fixed date, so equal models give equal files.
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+    def check_fit(self, resolution: Resolution | None) -> None:
+        limits = self.card.limits
+        if resolution and limits and (faults := resolution.shortfalls(limits)):
+            raise InputError(f"the radar is too coarse for {self.name}: {'; '.join(faults)}.")
+
+    def featurizer(self, radar: Radar | None) -> Featurizer:
+        """What turns this radar's frames into the model's input, or the reason why nothing can."""
+        self.check_fit(Resolution.of(radar) if radar else None)
+        try:
+            return self.card.recipe.featurizer(radar)
+        except InputError as error:
+            raise InputError(f"{self.name} does not fit this input: {error}") from None
+
+    def encode(self, steps: Features) -> Floats:
+        """The embedding of the last of ENCODER_STEPS steps."""
+        return np.asarray(self._encoder.run(None, steps._asdict())[0][0])
+
+    def spot(self, embeddings: Floats) -> Spotting:
+        """From the last CONTEXT_STEPS embeddings; zeros stand for time outside the stream."""
+        return Spotting(*self._spotter.run(None, {"embeddings": embeddings})[0].tolist())
+
+    def classify(self, embeddings: Floats, *, since_start_steps: float) -> Floats:
+        """Probabilities by label, for the gesture that began so long before the last embedding."""
+        kept = min(round(since_start_steps) + LEAD_STEPS, WINDOW_STEPS, len(embeddings))
+        window = np.zeros((WINDOW_STEPS, self.embedding_size), np.float32)
+        window[-kept:] = embeddings[-kept:]
+        return np.asarray(self._classifier.run(None, {"embeddings": window})[0])

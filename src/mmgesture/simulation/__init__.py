@@ -1,0 +1,1 @@
+"""People, rooms and their echoes, as device bytes."""

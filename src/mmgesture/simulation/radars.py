@@ -1,0 +1,54 @@
+"""Radars to simulate with."""
+
+import numpy as np
+from numpy.random import Generator
+
+from mmgesture.formats.board_file import load_board
+from mmgesture.radar.layout import SampleLayout
+from mmgesture.radar.rig import Radar
+from mmgesture.radar.settings import DDF_CT_SETTINGS, SPEED_OF_LIGHT_MPS, ChirpSettings
+from mmgesture.simulation.people import log_uniform
+
+# Board, TX order and how often it is drawn. The last three have only four elements in a row.
+_ARRAYS = (
+    ("awr1642", (0, 1), 0.5),
+    ("iwr6843isk", (0, 2, 1), 0.2),
+    ("awr1843", (0, 1, 2), 0.1),
+    ("iwr6843aop", (0, 1, 2), 0.08),
+    ("iwr6843ods", (0, 1, 2), 0.06),
+    ("awr1642", (0,), 0.06),
+)
+
+
+def ddf_ct_radar() -> Radar:
+    return Radar(DDF_CT_SETTINGS, load_board("awr1642"), SampleLayout(q_first=True))
+
+
+def random_radar(seed: int | Generator | None = None) -> Radar:
+    """64 to 256 samples, 32 to 128 loops, 10 to 30 frames a second, 60 or 77 GHz, and bins of up
+    to 12.5 cm and 0.26 m/s.
+    """
+    rng = np.random.default_rng(seed)
+    name, tx_order, _ = _ARRAYS[rng.choice(len(_ARRAYS), p=[array[2] for array in _ARRAYS])]
+    samples = int(rng.choice([64, 96, 128, 192, 256], p=[0.45, 0.2, 0.25, 0.05, 0.05]))
+    loops = int(rng.choice([32, 48, 64, 96, 128], p=[0.4, 0.15, 0.25, 0.08, 0.12]))
+    frame_period_s = 1 / rng.choice([10, 12.5, 15, 20, 25, 30], p=[0.25, 0.1, 0.15, 0.25, 0.1, 0.15])
+    start_frequency_hz = float(rng.choice([60e9, 77e9]))
+    bandwidth_hz = SPEED_OF_LIGHT_MPS / (2 * log_uniform(rng, 0.038, 0.125))
+    wavelength_m = SPEED_OF_LIGHT_MPS / (start_frequency_hz + bandwidth_hz / 2)
+    active_s = min(wavelength_m / (2 * log_uniform(rng, 0.03, 0.26)), 0.98 * frame_period_s)
+    chirp_s = active_s / (loops * len(tx_order))
+    sampling_s = min(0.7 * chirp_s, 50e-6)
+    settings = ChirpSettings(
+        start_frequency_hz=start_frequency_hz,
+        slope_hz_per_s=bandwidth_hz / sampling_s,
+        sample_rate_hz=samples / sampling_s,
+        samples_per_chirp=samples,
+        loops=loops,
+        adc_start_time_s=0.1 * sampling_s,
+        ramp_time_s=1.15 * sampling_s,
+        idle_time_s=chirp_s - 1.15 * sampling_s,
+        frame_period_s=float(frame_period_s),
+        tx_order=tx_order,
+    )
+    return Radar(settings, load_board(name), SampleLayout(q_first=bool(rng.integers(2))))
