@@ -1,19 +1,28 @@
 """Reading small text files, and writing results without harming what is there."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from mmgesture.errors import InputError, describe
+from mmgesture.errors import InputError
 
 MAX_TEXT_BYTES = 1 << 20
 
 Header = TypeVar("Header", bound=BaseModel)
+
+
+def describe(error: Exception) -> str:
+    """A parser's complaint on one line, for use inside an InputError."""
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+    return str(error)
 
 
 def read_text(path: Path) -> str:
@@ -39,8 +48,11 @@ def parse_header(kind: type[Header], text: bytes, path: Path) -> Header:
     )
 
 
-def check_free(path: Path, *, overwrite: bool = False) -> None:
-    """Refuse an output path that holds something. A folder is never replaced unless empty."""
+def check_writable(path: Path, *, overwrite: bool = False) -> None:
+    """Refuse an output path before the work, not after. Only an empty folder is ever replaced."""
+    parent = next(folder for folder in path.resolve().parents if folder.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise InputError(f"{path}: cannot be written, since {parent} is not a writable folder.")
     if path.is_dir():
         if any(path.iterdir()):
             raise InputError(f"{path}: is a folder that is not empty. Choose another name.")
@@ -51,7 +63,7 @@ def check_free(path: Path, *, overwrite: bool = False) -> None:
 @contextmanager
 def staged(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     """A scratch path, for a file or a folder, that becomes `path` only once it is whole."""
-    check_free(path, overwrite=overwrite)
+    check_writable(path, overwrite=overwrite)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:

@@ -11,14 +11,14 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import binding, ir
-from numba.core import cgutils, types
+from llvmlite import ir
+from numba.core import cgutils, registry, types
 from numba.extending import intrinsic, models, overload, register_model
 
 from mmgesture.arrays import Array, Floats
 
 # Eight accumulators and their operands must fit the register file.
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+LANES = 16 if "+avx512f" in registry.cpu_target.target_context.codegen().magic_tuple()[2] else 8
 TILE = 32  # rows that meet vector code are padded to a multiple of this
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from mmgesture.datasets.store import Recording, Take
 from mmgesture.errors import InputError
-from mmgesture.features.activity import active_runs, busiest_stretch
+from mmgesture.features.activity import busiest_stretch
+from mmgesture.features.ddf_ct import kept_runs
 from mmgesture.features.recipes import DdfCtRecipe, Features, Recipe
 from mmgesture.features.timeline import stack
 from mmgesture.radar.frames import Frame
@@ -50,8 +51,6 @@ def make_take(
 
 
 def _gesture_frames(features: Features, recipe: Recipe, period_s: float) -> slice:
-    if isinstance(recipe, DdfCtRecipe):
-        runs = active_runs(features.maps.any(axis=(1, 2, 3)), period_s)
-        if runs:
-            return max(runs, key=lambda run: run.stop - run.start)
+    if isinstance(recipe, DdfCtRecipe) and (runs := kept_runs(features, recipe, period_s)):
+        return max(runs, key=lambda run: run.stop - run.start)
     return busiest_stretch(features.maps, period_s)

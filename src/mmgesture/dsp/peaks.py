@@ -44,7 +44,7 @@ def find_peaks(
     settings = radar.settings
     power = range_doppler_power(spectrum)
     noise = max(float(np.median(power)), 1e-12)
-    is_peak = power == ndimage.maximum_filter(power, size=3, mode=("wrap", "nearest"))
+    is_peak = power == ndimage.maximum_filter(power, size=3, mode="wrap")
     is_peak &= cfar(power, factor=_CFAR_FACTOR) | (power > 1e3 * noise)
     is_peak &= power > noise * 10 ** (min_snr_db / 10)
     cells = np.argwhere(is_peak)[np.argsort(-power[is_peak])[:limit]]

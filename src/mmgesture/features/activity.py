@@ -3,23 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from mmgesture.arrays import Array, Mask
+from mmgesture.arrays import Array
 
 _CHANGE_S = 0.1  # long enough for a hand to move a bin, at any frame rate
-
-
-def active_runs(
-    active: Mask, frame_period_s: float, *, shortest_s: float = 0.25, pause_s: float = 0.2
-) -> list[slice]:
-    """Algorithm 1 of the DDF-CT paper: the runs of active frames that are long enough to keep.
-
-    Its own values are `shortest_s=0.75, pause_s=0`, which lose quick gestures, and cut a swipe in
-    two where it passes through zero Doppler.
-    """
-    indices = np.flatnonzero(active)
-    breaks = np.flatnonzero(np.diff(indices) > 1 + round(pause_s / frame_period_s)) + 1
-    runs = [slice(run[0], run[-1] + 1) for run in np.split(indices, breaks) if len(run)]
-    return [run for run in runs if run.stop - run.start >= round(shortest_s / frame_period_s)]
 
 
 def busiest_stretch(maps: Array, frame_period_s: float) -> slice:

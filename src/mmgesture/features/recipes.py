@@ -90,6 +90,10 @@ class DdfCtRecipe(_RawRecipe, frozen=True):
     min_speed_mps: float = Field(0.06, ge=0)  # tau
     angle_floor: float = Field(0.2, ge=0, le=1)  # alpha
     active_snr_db: float = 15.0  # phi
+    # The paper's 15 frames (0.75 s) without a pause lose quick gestures, and cut a swipe in two
+    # where it passes through zero Doppler.
+    shortest_s: float = Field(0.25, ge=0)
+    pause_s: float = Field(0.2, ge=0)
 
     def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
         power = maps.range_angle
@@ -124,3 +128,4 @@ class ReadyMadeRecipe(BaseModel, frozen=True, extra="forbid"):
 
 
 Recipe = Annotated[MapRecipe | DdfCtRecipe | ReadyMadeRecipe, Field(discriminator="kind")]
+RAW_RECIPES: dict[str, Recipe] = {"default": MapRecipe(), "ddf-ct": DdfCtRecipe()}

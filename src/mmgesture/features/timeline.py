@@ -86,7 +86,7 @@ class StepStream:
         while self._frames and self._edges_s[1] <= edges_s[1]:
             self._frames.popleft()
             self._edges_s.popleft()
-        return self._steps, step
+        return self._steps, Features(step.maps[0], step.profile[0])
 
 
 def with_lead_in(steps: Features) -> Features:

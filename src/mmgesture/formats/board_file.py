@@ -4,8 +4,8 @@ import re
 import tomllib
 from pathlib import Path
 
-from mmgesture.errors import InputError, describe
-from mmgesture.files import read_text
+from mmgesture.errors import InputError
+from mmgesture.files import describe, read_text
 from mmgesture.radar.board import Board
 
 _FOLDER = Path(__file__).parent / "boards"

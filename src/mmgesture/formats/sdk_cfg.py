@@ -132,7 +132,7 @@ def _single(found: set[_Values], what: str, default: _Values | None = None) -> _
 
 
 def _whole(value: float, name: str) -> int:
-    if not value.is_integer() or not 0 <= value < 1 << 32:
+    if value % 1 or not 0 <= value < 1 << 32:
         raise InputError(f"{name} has {value:g} where a whole number belongs.")
     return int(value)
 
@@ -225,7 +225,9 @@ def format_cfg(radar: Radar) -> str:
         line("channelCfg", mask(settings.rx_indices), mask(settings.tx_order), 0),
         "adcCfg 2 1",
         line("adcbufCfg", -1, 0, layout.q_first, layout.lanes == 2, layout.chirps_per_group),
-        line("profileCfg", 0, start_ghz, *timing_us, 0, 0, slope_mhz_per_us, 1, *sampling, 0, 0, 30),
+        line(
+            "profileCfg", 0, start_ghz, *timing_us, 0, 0, slope_mhz_per_us, 1, *sampling, 0, 0, 30
+        ),
         *(line("chirpCfg", n, n, 0, 0, 0, 0, 0, 1 << tx) for n, tx in enumerate(settings.tx_order)),
         line("frameCfg", 0, settings.tx_count - 1, settings.loops, 0, period_ms, 1, 0),
         "lvdsStreamCfg -1 0 1 0",

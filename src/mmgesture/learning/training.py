@@ -25,6 +25,8 @@ from mmgesture.recognition.model import Model, ModelCard, TrainedOn
 
 _LEAST_BATCHES = 20  # an epoch over a small data set passes through it several times
 _ANNEALED_SHARE = 0.4
+# A third faster where the processor has it, and far slower where it would be emulated.
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 Choice = TypeVar("Choice")
 
@@ -43,13 +45,14 @@ def train(
     dataset: Dataset,
     *,
     architecture: str | None = None,
-    preset: str = "default",
+    preset: str | None = None,
     epochs: int | None = None,
     seed: int = 0,
     by_person: bool = True,
     progress: Callable[[Epoch], None] | None = None,
 ) -> Model:
     """Early stopping watches people who are held out, or random clips if not `by_person`."""
+    preset = preset or "default"
     recipe = _choose(PRESETS, preset, "preset")
     architecture = architecture or recipe.architecture
     build = _choose(ARCHITECTURES, architecture, "architecture")
@@ -141,7 +144,10 @@ class _Trainer:
         self._kept, self._held_out, self._everything = kept, held_out, everything
         self._rng = np.random.default_rng(seed)
         self._optimiser = torch.optim.AdamW(
-            pipeline.parameters(), preset.learning_rate, weight_decay=preset.weight_decay, fused=True
+            pipeline.parameters(),
+            preset.learning_rate,
+            weight_decay=preset.weight_decay,
+            fused=True,
         )
 
     def run(self) -> Iterator[Epoch]:
@@ -177,7 +183,8 @@ class _Trainer:
             if rate_shares:
                 share = float(np.interp(done, [0, count], rate_shares))
                 self._optimiser.param_groups[0]["lr"] = self._preset.learning_rate * share
-            loss, _ = self._pipeline.assess(batch, self._preset.label_smoothing)
+            with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
+                loss, _ = self._pipeline.assess(batch, self._preset.label_smoothing)
             self._optimiser.zero_grad()
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(self._pipeline.parameters(), 2.0)

@@ -1,7 +1,7 @@
 """A model is one zip file: `model.json`, and three ONNX graphs. Nothing in it is pickled.
 
-    steps -> encoder -> embeddings -> spotter:    has a gesture just ended, and how long was it?
-                                   -> classifier: which one?
+steps -> encoder -> embeddings -> spotter:    has a gesture just ended, and how long was it?
+                               -> classifier: which one?
 """
 
 import zipfile

@@ -148,6 +148,24 @@ class Performer:
         return np.asarray(self._strengths_m * glint * shown)
 
 
+@dataclass(frozen=True, eq=False)
+class Ghost:
+    """A body as seen by way of a wall or a desk, which lies across one axis."""
+
+    body: Body
+    axis: int
+    surface_m: float
+    reflectance: float  # of the amplitude, there and back
+
+    def positions_m(self, times_s: Floats) -> Floats:
+        mirrored_m = self.body.positions_m(times_s).copy()
+        mirrored_m[..., self.axis] = 2 * self.surface_m - mirrored_m[..., self.axis]
+        return mirrored_m
+
+    def strengths_m(self, times_s: Floats) -> Complexes:
+        return self.reflectance * self.body.strengths_m(times_s)
+
+
 class Bystander:
     """Someone who strolls to and fro about a point."""
 
@@ -159,7 +177,9 @@ class Bystander:
 
     def positions_m(self, times_s: Floats) -> Floats:
         swing_m = 0.04 * self._reach_m[0] * self._limbs(times_s).reshape(-1, 6, 3)
-        return np.asarray(self._start_m + (self._reach_m * self._stroll(times_s))[:, None] + swing_m)
+        return np.asarray(
+            self._start_m + (self._reach_m * self._stroll(times_s))[:, None] + swing_m
+        )
 
     def strengths_m(self, times_s: Floats) -> Complexes:
         return np.tile(self._strengths_m, (len(times_s), 1))

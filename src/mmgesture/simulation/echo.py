@@ -31,19 +31,22 @@ def simulate(scene: Scene, radar: Radar, seed: int | Generator | None = None) ->
     settings, layout = radar.settings, radar.layout
     echoes = _Echoes(scene, radar, rng)
     still = echoes.empty_frame()
-    if scene.still:
+    moving = scene.moving
+    if scene.receiver.phase_jitter_deg:
+        moving += scene.still
+    elif scene.still:
         _add_echoes(*(terms[0] for terms in echoes.terms(scene.still, np.zeros(1))), still, still)
     noise_counts = max(scene.receiver.noise * echoes.gain, _LEAST_NOISE_COUNTS)
     bank = _noise_bank(1 << max(still.size.bit_length(), 20))
     starts = layout.chirp_starts(settings).ravel().astype(np.uintp)
     offsets = layout.sample_offsets(settings).astype(np.uintp)
-    signal = echoes.empty_frame() if scene.moving else still
+    signal = echoes.empty_frame() if moving else still
 
     times_s = np.arange(frame_count(scene, radar)) * settings.frame_period_s
     at_once = max(_BLOCKS_AT_ONCE // echoes.blocks, 1)
     for first in range(0, len(times_s), at_once):
         batch_s = times_s[first : first + at_once]
-        terms = echoes.terms(scene.moving, batch_s) if scene.moving else ()
+        terms = echoes.terms(moving, batch_s) if moving else ()
         for index, time_s in enumerate(batch_s):
             if terms:
                 _add_echoes(*(term[index] for term in terms), still, signal)
@@ -70,7 +73,7 @@ def _phasor(turns: Floats) -> Complexes:
 
 class _Echoes:
     def __init__(self, scene: Scene, radar: Radar, rng: Generator) -> None:
-        self._radar, self._receiver = radar, scene.receiver
+        self._radar, self._receiver, self._rng = radar, scene.receiver, rng
         settings, receiver = radar.settings, scene.receiver
         wanted = min(math.ceil(settings.active_time_s / _BLOCK_S), settings.loops)
         self._block_loops = math.ceil(settings.loops / wanted)
@@ -84,7 +87,9 @@ class _Echoes:
 
         probe_s = np.arange(0, scene.duration_s, 0.1)
         power = sum(
-            np.sum(np.abs(body.strengths_m(probe_s) * self._loss(body.positions_m(probe_s))) ** 2, 1)
+            np.sum(
+                np.abs(body.strengths_m(probe_s) * self._loss(body.positions_m(probe_s))) ** 2, 1
+            )
             for body in (*scene.moving, *scene.still)
         )
         self.gain = receiver.peak_counts / (2 * np.sqrt(np.max(power)) + 3 * receiver.noise + 1e-12)
@@ -121,6 +126,8 @@ class _Echoes:
         strengths_m = np.concatenate([body.strengths_m(middles_s) for body in bodies], axis=1)
         start_m = places_m[:, :-1]
         amplitudes = strengths_m.reshape(start_m.shape[:-1]) * self._loss(start_m)
+        jitter_deg = self._rng.normal(0, self._receiver.phase_jitter_deg, (len(times_s), 1, 1))
+        amplitudes = amplitudes * _phasor(jitter_deg / 360)
 
         squares = np.sum(places_m**2, axis=-1)
         range_m = np.sqrt(squares)

@@ -97,9 +97,7 @@ class _Actor:
         share = np.linspace(0, 1, max(round(duration_s / TICK_S), 2))
         return pacing(share, smoothness=self.person.smoothness, skew=self.rng.uniform(-0.25, 0.25))
 
-    def _follow(
-        self, path_m: Floats, label: str | None, *, lean_m: Floats | None = None
-    ) -> None:
+    def _follow(self, path_m: Floats, label: str | None, *, lean_m: Floats | None = None) -> None:
         start_s = self.now_s
         self._palm.append(path_m)
         self._lean.append(self._lean[-1][-1] + (0 * path_m if lean_m is None else lean_m))

@@ -1,9 +1,13 @@
 """Radars to simulate with."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 from numpy.random import Generator
 
 from mmgesture.formats.board_file import load_board
+from mmgesture.radar.board import Board
 from mmgesture.radar.layout import SampleLayout
 from mmgesture.radar.rig import Radar
 from mmgesture.radar.settings import DDF_CT_SETTINGS, SPEED_OF_LIGHT_MPS, ChirpSettings
@@ -20,8 +24,11 @@ _ARRAYS = (
 )
 
 
-def ddf_ct_radar() -> Radar:
-    return Radar(DDF_CT_SETTINGS, load_board("awr1642"), SampleLayout(q_first=True))
+def ddf_ct_radar(board: str | Path | Board | None = None) -> Radar:
+    """The DDF-CT paper's chirps on its AWR1642, or on the first and last TX of another board."""
+    chosen = load_board(board or "awr1642")
+    settings = replace(DDF_CT_SETTINGS, tx_order=(0, len(chosen.tx) - 1))
+    return Radar(settings, chosen, SampleLayout(lanes=chosen.lanes, q_first=True))
 
 
 def random_radar(seed: int | Generator | None = None) -> Radar:
@@ -32,7 +39,9 @@ def random_radar(seed: int | Generator | None = None) -> Radar:
     name, tx_order, _ = _ARRAYS[rng.choice(len(_ARRAYS), p=[array[2] for array in _ARRAYS])]
     samples = int(rng.choice([64, 96, 128, 192, 256], p=[0.45, 0.2, 0.25, 0.05, 0.05]))
     loops = int(rng.choice([32, 48, 64, 96, 128], p=[0.4, 0.15, 0.25, 0.08, 0.12]))
-    frame_period_s = 1 / rng.choice([10, 12.5, 15, 20, 25, 30], p=[0.25, 0.1, 0.15, 0.25, 0.1, 0.15])
+    frame_period_s = 1 / rng.choice(
+        [10, 12.5, 15, 20, 25, 30], p=[0.25, 0.1, 0.15, 0.25, 0.1, 0.15]
+    )
     start_frequency_hz = float(rng.choice([60e9, 77e9]))
     bandwidth_hz = SPEED_OF_LIGHT_MPS / (2 * log_uniform(rng, 0.038, 0.125))
     wavelength_m = SPEED_OF_LIGHT_MPS / (start_frequency_hz + bandwidth_hz / 2)

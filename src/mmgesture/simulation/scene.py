@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from mmgesture.errors import InputError
 from mmgesture.radar.segments import NONE, Segment
-from mmgesture.simulation.bodies import HAND_M2, Body, Bystander, Performer, Points, scatter
+from mmgesture.simulation.bodies import HAND_M2, Body, Bystander, Ghost, Performer, Points, scatter
 from mmgesture.simulation.motion import perform
 from mmgesture.simulation.people import Person, log_uniform
 from mmgesture.simulation.shapes import SHAPES
@@ -27,6 +27,7 @@ class Receiver:
     high_pass_m: float = 0.0  # the range at the corner of the IF filter
     channel_gain_db: float = 0.0  # rms mismatch between channels
     channel_phase_deg: float = 0.0
+    phase_jitter_deg: float = 0.0  # rms from frame to frame, which lets still things flicker
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +68,8 @@ def random_scene(
     if rng.random() < 0.15:
         behind_m = person.distance_m + person.torso_gap_m + rng.uniform(0.35, 1.5)
         moving.append(Bystander(np.array([rng.normal(0, 0.5), behind_m, 0]), rng))
+    if rng.random() < 0.2:
+        moving.append(_ghost(moving[0], person, rng))
     return Scene(
         duration_s=motion.duration_s,
         moving=tuple(moving),
@@ -74,6 +77,12 @@ def random_scene(
         receiver=_receiver(person, rng),
         segments=motion.segments,
     )
+
+
+def _ghost(body: Body, person: Person, rng: Generator) -> Ghost:
+    axis, side = ((0, -1), (0, 1), (2, -1))[rng.integers(3)]
+    surface_m = side * (max(side * person.home_m[axis], 0) + rng.uniform(0.3, 0.8))
+    return Ghost(body, axis, surface_m, log_uniform(rng, 0.05, 0.4))
 
 
 def _furniture(rng: Generator) -> Points:
@@ -99,4 +108,5 @@ def _receiver(person: Person, rng: Generator) -> Receiver:
         high_pass_m=high_pass_m,
         channel_gain_db=1.5 * mismatch,
         channel_phase_deg=18 * mismatch,
+        phase_jitter_deg=log_uniform(rng, 0.05, 10) * (rng.random() < 0.2),
     )

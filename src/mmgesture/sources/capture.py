@@ -70,3 +70,6 @@ def open_capture(
     if board or iq_order or lanes:
         raise InputError("a Radar already has its board, IQ order and lanes. Set them there.")
     return Capture(file, config)
+
+
+open = open_capture  # its public name

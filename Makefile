@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint benchmark accuracy hand6
+
+demo: $(VENV)/.installed
+	@$(BIN)/mmgesture demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The peers get an environment of their own; mmwcore needs Python 3.12.
+benchmark: .venv-peers/.installed
+	.venv-peers/bin/python benchmarks/maps.py
+
+accuracy: $(VENV)/.installed
+	$(BIN)/python benchmarks/hand6.py
+
+hand6: build/hand6-scenes $(VENV)/.installed-dev
+	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/hand6.mmg --epochs 12 --overwrite
+
+build/hand6-scenes: | $(VENV)/.installed
+	$(BIN)/mmgesture simulate $@ --scenes 6000 --seed 1
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -e .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e ".[train]"
+	touch $@
+
+.venv-peers/.installed: benchmarks/requirements.txt pyproject.toml
+	python3.12 -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet -r $< -e .
+	touch $@

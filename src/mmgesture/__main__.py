@@ -1,0 +1,3 @@
+from mmgesture.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+
+import logging
+import sys
+
+import typer
+
+from mmgesture.cli import captures, learning
+from mmgesture.errors import InputError
+
+app = typer.Typer(
+    help="Hand gestures from a millimetre-wave radar.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(captures.demo)
+app.command()(captures.inspect)
+app.command()(captures.recognize)
+app.command()(captures.simulate)
+app.command("import")(learning.import_)
+app.command()(learning.train)
+app.command()(learning.evaluate)
+
+
+def main() -> None:
+    logging.basicConfig(format="warning: %(message)s")
+    try:
+        app(prog_name="mmgesture")
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {where}{error.strerror or error}.")

@@ -1,0 +1,153 @@
+"""Subcommands that make data sets and models, and measure them."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+import mmgesture
+from mmgesture.cli import shared
+from mmgesture.cli.shared import note, show
+from mmgesture.errors import InputError
+from mmgesture.outputs import text
+
+if TYPE_CHECKING:
+    from mmgesture.learning.training import Epoch
+
+DatasetPath = Annotated[Path, Argument(help="A data set's folder.")]
+Architecture = Annotated[
+    str | None,
+    Option("--arch", metavar="NAME", help="range-flow or ddf-ct. By default, the preset's."),
+]
+Preset = Annotated[
+    str | None, Option(metavar="NAME", help="The training recipe: default, or the paper's ddf-ct.")
+]
+Epochs = Annotated[int | None, Option(min=1, help="At most this many. By default, the preset's.")]
+By = Annotated[
+    Literal["person", "random"] | None,
+    Option(help="How clips are held out. By person whenever people are known."),
+]
+
+
+def import_(
+    source: Annotated[Path, Argument(help="A folder of clips.")],
+    dataset: Annotated[Path, Argument(help="The data set's folder, which must be new or empty.")],
+    layout: Annotated[
+        Literal["folders", "soli"], Option(help="folders is SOURCE/[PERSON/]GESTURE/CLIP.bin.")
+    ] = "folders",
+    features: shared.FeatureKind = "default",
+    config: shared.Config = None,
+    board: shared.Board = None,
+    lanes: shared.Lanes = None,
+    iq_order: shared.IqOrder = None,
+) -> None:
+    """Make a data set from labelled clips."""
+    from mmgesture.features.recipes import RAW_RECIPES
+
+    with shared.progress_bar("Importing") as progress:
+        if layout == "soli":
+            made = mmgesture.import_soli(source, dataset, progress=progress)
+        else:
+            made = mmgesture.import_folders(
+                source,
+                dataset,
+                recipe=RAW_RECIPES[features],
+                config=config,
+                board=board,
+                lanes=lanes,
+                iq_order=iq_order,
+                progress=progress,
+            )
+    show([text.dataset_line(made)])
+
+
+def _report_epoch(epoch: "Epoch") -> None:
+    line = f"epoch {epoch.number:3d}/{epoch.most}  loss {epoch.loss:.3f}  "
+    if epoch.validation_loss is None:
+        note(f"{line}annealing, validation clips included")
+    else:
+        note(f"{line}validation {epoch.validation_loss:.3f}, {epoch.validation_accuracy:.1%} right")
+
+
+def train(
+    dataset: DatasetPath,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    architecture: Architecture = None,
+    preset: Preset = None,
+    epochs: Epochs = None,
+    by: By = None,
+    leave_out: Annotated[
+        str | None, Option(metavar="PEOPLE", help="Keep these people for testing, such as 2,3.")
+    ] = None,
+    seed: shared.Seed = 0,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Train a model. Needs the train extra."""
+    from mmgesture.files import check_writable
+
+    check_writable(out, overwrite=overwrite)
+    model = mmgesture.train(
+        mmgesture.Dataset.open(dataset).without_people(shared.names(leave_out or "")),
+        architecture=architecture,
+        preset=preset,
+        epochs=epochs,
+        seed=seed,
+        by_person=by != "random",
+        progress=_report_epoch,
+    )
+    model.save(out, overwrite=overwrite)
+    trained = model.card.trained_on
+    show(
+        [
+            f"{out}: {trained.architecture}, {trained.parameters:,} parameters, {trained.clips} clips."
+        ]
+    )
+
+
+def evaluate(
+    dataset: DatasetPath,
+    model: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="Test this model. Without it, train and test.")
+    ] = None,
+    people: Annotated[
+        str | None, Option(metavar="NAMES", help="Use only these people, such as 2,3.")
+    ] = None,
+    architecture: Architecture = None,
+    preset: Preset = None,
+    epochs: Epochs = None,
+    by: By = None,
+    folds: Annotated[int, Option(min=2, help="Groups of people, each left out once.")] = 4,
+    seed: shared.Seed = 0,
+    plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the confusion matrix.")] = None,
+    as_json: shared.Json = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Measure a model on a data set's clips, or cross-validate a way of training."""
+    from mmgesture.outputs import pictures
+
+    if plot:
+        pictures.check_picture(plot, overwrite=overwrite)
+    clips = mmgesture.Dataset.open(dataset)
+    if people:
+        clips = clips.of_people(shared.names(people))
+    if model is None:
+        report = mmgesture.cross_validate(
+            clips,
+            by=by,
+            folds=folds,
+            seed=seed,
+            on_fold=lambda name: note(f"Leaving out {name}"),
+            architecture=architecture,
+            preset=preset,
+            epochs=epochs,
+            progress=_report_epoch,
+        )
+    elif architecture or preset or epochs or by == "random":
+        raise InputError("--model is tested as it is. Drop it, or the options about training.")
+    else:
+        with shared.progress_bar("Evaluating") as progress:
+            report = mmgesture.evaluate(clips, mmgesture.Model.load(model), progress=progress)
+    show([json.dumps(report.as_dict())] if as_json else text.report_lines(report))
+    if plot:
+        pictures.draw_confusion(report, plot, overwrite=overwrite)

@@ -1,0 +1,85 @@
+"""Results as lines of plain text."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mmgesture.datasets.store import Dataset
+    from mmgesture.evaluation.clips import ClipReport
+    from mmgesture.recognition.spotter import Event
+    from mmgesture.workflows.demo import Demo
+    from mmgesture.workflows.inspection import Inspection
+
+_MOST_PEOPLE = 40
+
+
+def event_line(event: "Event") -> str:
+    span = f"{event.start_s:7.2f} to {event.end_s:7.2f} s"
+    return f"{span}  {event.gesture:<14} {event.confidence:.0%}"
+
+
+def event_json(event: "Event") -> str:
+    fields = asdict(event).items()
+    return json.dumps({name: round(x, 4) if isinstance(x, float) else x for name, x in fields})
+
+
+def demo_lines(demo: "Demo") -> Iterator[str]:
+    score = demo.score
+    yield f"A simulated person, {demo.distance_m:.1f} m from the radar (seed {demo.seed}).\n"
+    yield f"{'time':>7}  {'truth':<14} recognised"
+    rows = [(match.truth.start_s, match.truth.gesture, match.events) for match in score.matches]
+    rows += [(event.start_s, "-", (event,)) for event in score.false_events]
+    for start_s, truth, events in sorted(rows, key=lambda row: row[0]):
+        found = ", ".join(f"{event.gesture} ({event.confidence:.0%})" for event in events)
+        yield f"{start_s:5.1f} s  {truth:<14} {found or '-'}"
+    yield f"\n{score.right} of {len(demo.truth)} right, {len(score.false_events)} false."
+
+
+def inspection_lines(inspection: "Inspection") -> Iterator[str]:
+    s = inspection.settings
+    yield (
+        f"Chirps    {s.samples_per_chirp} samples x {s.loops} loops x {s.tx_count} TX x "
+        f"{s.rx_count} RX from {s.start_frequency_hz / 1e9:g} GHz, "
+        f"every {s.frame_period_s * 1e3:g} ms"
+    )
+    yield f"Range     {s.range_resolution_m * 100:.2f} cm a bin, up to {s.max_range_m:.2f} m"
+    yield f"Velocity  {s.velocity_resolution_mps:.3f} m/s a bin, up to {s.max_velocity_mps:.2f} m/s"
+    if (view := inspection.frame) is None:
+        return
+    capture, layout = view.capture, view.capture.radar.layout
+    first = "Q" if layout.q_first else "I"
+    yield f"Board     {capture.radar.board.name}, {layout.lanes} lanes, {first} first"
+    yield f"Frames    {len(capture)} ({capture.duration_s:.2f} s)"
+    for title, peaks in (("Strongest", view.peaks), ("Moving", view.moving_peaks)):
+        yield f"\n{title} targets in frame {view.index}:{'' if peaks else ' none'}"
+        for peak in peaks[:5]:
+            azimuth = "" if peak.azimuth_deg is None else f"{peak.azimuth_deg:+6.1f} deg"
+            yield (
+                f"{peak.range_m:8.2f} m {peak.velocity_mps:+7.2f} m/s {azimuth}"
+                f"{peak.snr_db:6.1f} dB over noise"
+            )
+
+
+def dataset_line(dataset: "Dataset") -> str:
+    people = f"{len(dataset.people)} people" if dataset.people else "people not known"
+    return f"{dataset.path}: {dataset.clip_count} clips of {', '.join(dataset.labels)}; {people}."
+
+
+def report_lines(report: "ClipReport") -> Iterator[str]:
+    yield f"Accuracy  {report.accuracy:.2%} of {len(report.outcomes)} clips"
+    yield f"Data      {report.origin}"
+    yield f"Split     {report.split}"
+    people = list(report.people.items())
+    if len(people) > _MOST_PEOPLE:
+        yield f"\nThe {_MOST_PEOPLE} hardest of {len(people)} people"
+        people = sorted(people, key=lambda item: item[1]["accuracy"])[:_MOST_PEOPLE]
+    elif people:
+        yield "\nBy person"
+    for person, result in people:
+        yield f"  {person:<14} {result['accuracy']:7.1%} of {result['clips']}"
+    yield "\nBy gesture"
+    for number, (label, row) in enumerate(zip(report.labels, report.confusion, strict=True)):
+        if total := row.sum():
+            yield f"  {label:<14} {row[number] / total:7.1%} of {total}"
