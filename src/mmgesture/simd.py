@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, registry, types
+from numba.core.types import containers
 from numba.extending import intrinsic, models, overload, register_model
 
 from mmgesture.arrays import Array, Floats
@@ -42,7 +43,7 @@ def aligned(values: Array) -> Floats:
     return copy
 
 
-class _Vector(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):
     pass
 
 
@@ -67,7 +68,7 @@ def _load(_: Any, array: Any, index: Any) -> Any:
         values = builder.load(_address(context, builder, signature, arguments), align=2)
         return builder.sitofp(values, _LLVM_VECTOR) if array.dtype == types.int16 else values
 
-    return _VECTOR(array, types.UniTuple(types.intp, len(index))), build
+    return _VECTOR(array, containers.UniTuple(types.intp, len(index))), build
 
 
 def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
@@ -76,7 +77,7 @@ def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
-    return types.void(array, types.UniTuple(types.intp, len(index)), vector), build
+    return types.void(array, containers.UniTuple(types.intp, len(index)), vector), build
 
 
 def _splat(_: Any, value: Any) -> Any:

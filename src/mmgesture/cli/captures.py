@@ -100,7 +100,8 @@ def simulate(
         Option(
             min=1,
             max=100_000,
-            help="Make a data set of this many scenes, each with its own radar unless --config or --board is given.",
+            help="Make a data set of this many scenes. Each has its own radar, unless --config or "
+            "--board is given.",
         ),
     ] = None,
     features: shared.FeatureKind = "default",

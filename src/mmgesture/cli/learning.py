@@ -97,12 +97,8 @@ def train(
         progress=_report_epoch,
     )
     model.save(out, overwrite=overwrite)
-    trained = model.card.trained_on
-    show(
-        [
-            f"{out}: {trained.architecture}, {trained.parameters:,} parameters, {trained.clips} clips."
-        ]
-    )
+    made = model.card.trained_on
+    show([f"{out}: {made.architecture}, {made.parameters:,} parameters, {made.clips} clips."])
 
 
 def evaluate(

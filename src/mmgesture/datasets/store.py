@@ -34,7 +34,7 @@ class Recording(BaseModel, frozen=True):
     frame_period_s: float = Field(gt=0)
     segments: tuple[Segment, ...]
     resolution: Resolution | None = None  # of the radar; ready-made maps have none
-    number: int = Field(0, ge=0)  # names its file
+    number: int = Field(default=0, ge=0)  # names its file
 
     @property
     def duration_s(self) -> float:

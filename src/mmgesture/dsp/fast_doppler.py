@@ -26,7 +26,7 @@ class FastDoppler:
         settings = radar.settings
         loops = settings.loops
         self.bins = np.r_[doppler_bins(loops), _SLOW_BINS]
-        self._forgetting = np.float32(forgetting)
+        self._forgetting = forgetting
         self._has_background = False
 
         twice = loops % 4 == 0

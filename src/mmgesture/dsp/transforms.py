@@ -41,4 +41,4 @@ def tx_compensation(bins: Floats | Indices, *, loops: int, tx_count: int) -> Com
     `bins` are true Doppler bins, so they lie beyond loops / 2 for a target whose speed wraps.
     """
     turns = np.multiply.outer(bins, np.arange(tx_count)) / (loops * tx_count)
-    return np.exp(-2j * np.pi * turns)
+    return np.asarray(np.exp(-2j * np.pi * turns))

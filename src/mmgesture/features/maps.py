@@ -21,12 +21,12 @@ from mmgesture.simd import padded
 class MapGrid(BaseModel, frozen=True, extra="forbid"):
     """The default reaches 1.86 m and 62 degrees to either side."""
 
-    range_bins: int = Field(32, ge=1, le=1024)
-    range_step_m: float = Field(0.06, gt=0)
-    angle_bins: int = Field(32, ge=1, le=1024)
+    range_bins: int = Field(default=32, ge=1, le=1024)
+    range_step_m: float = Field(default=0.06, gt=0)
+    angle_bins: int = Field(default=32, ge=1, le=1024)
     # "sine" gives the bins of an angle FFT, from -90 degrees on.
     angle_spacing: Literal["degrees", "sine"] = "degrees"
-    max_azimuth_deg: float = Field(62.0, gt=0, le=90)
+    max_azimuth_deg: float = Field(default=62.0, gt=0, le=90)
 
     @property
     def range_m(self) -> Floats:

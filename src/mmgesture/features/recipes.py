@@ -31,12 +31,13 @@ Featurizer = Callable[[Frame], Features]
 def _level(power: Floats, noise: float, peak: float) -> Floats:
     floor = noise + peak * 10 ** (-_SPAN_DB / 10)
     ratio = np.maximum(power * np.float32(1 / floor), 1)
-    return np.minimum(np.log10(ratio) * np.float32(_FULL_SCALE * 10 / _SPAN_DB), _FULL_SCALE)
+    level = np.log10(ratio) * np.float32(_FULL_SCALE * 10 / _SPAN_DB)
+    return np.asarray(np.minimum(level, _FULL_SCALE))
 
 
 class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
     grid: MapGrid = MapGrid()
-    min_speed_mps: float = Field(0.0, ge=0)
+    min_speed_mps: float = Field(default=0.0, ge=0)
 
     def featurizer(self, radar: Radar | None) -> Featurizer:
         """A function to call with each frame of one capture in turn."""
@@ -87,13 +88,13 @@ class DdfCtRecipe(_RawRecipe, frozen=True):
 
     kind: Literal["ddf-ct"] = "ddf-ct"
     grid: MapGrid = MapGrid(range_step_m=0.04685, angle_spacing="sine")
-    min_speed_mps: float = Field(0.06, ge=0)  # tau
-    angle_floor: float = Field(0.2, ge=0, le=1)  # alpha
+    min_speed_mps: float = Field(default=0.06, ge=0)  # tau
+    angle_floor: float = Field(default=0.2, ge=0, le=1)  # alpha
     active_snr_db: float = 15.0  # phi
     # The paper's 15 frames (0.75 s) without a pause lose quick gestures, and cut a swipe in two
     # where it passes through zero Doppler.
-    shortest_s: float = Field(0.25, ge=0)
-    pause_s: float = Field(0.2, ge=0)
+    shortest_s: float = Field(default=0.25, ge=0)
+    pause_s: float = Field(default=0.2, ge=0)
 
     def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
         power = maps.range_angle

@@ -17,7 +17,7 @@ _UART_MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
 
 
 class RawFile:
-    """The words of one file, or of a `_Raw_<n>.bin` series, which is cut without regard to frames."""
+    """The words of one file, or of a `_Raw_<n>.bin` series, whose cuts ignore frames."""
 
     def __init__(self, path: Path) -> None:
         if not path.is_file():

@@ -22,6 +22,7 @@ from mmgesture.radar.segments import NONE
 BATCH_STEPS = 1024
 _PIECE_STEPS = 150  # longer recordings are cut into pieces of about this length
 _MAX_PAUSE_STEPS = 30
+_CLOSE_CUT_CHANCE = 0.4  # users also recognise captures that start and stop with the gesture
 
 
 class Batch(NamedTuple):
@@ -74,6 +75,11 @@ class Batcher:
         count = min(total, _PIECE_STEPS, room)
         # Clipping makes a piece as likely to hold a recording's ends as its middle.
         first = np.clip(rng.uniform(-count / 3, total - count * 2 / 3), 0, total - count)
+        if total > _PIECE_STEPS and recording.segments and rng.random() < _CLOSE_CUT_CHANCE:
+            chosen = recording.segments[rng.integers(len(recording.segments))]
+            lead, tail = rng.exponential(2, 2) - 0.5
+            first = np.clip(chosen.start_s / step_s - lead, 0, total - 1)
+            count = min(count, max(round(min(chosen.end_s / step_s + tail, total) - first), 1))
         origin_s = (first - rng.random() * 0.5) * step_s
         edges_s = origin_s + np.arange(count + 1) * step_s
         steps = timeline.resample(take.features, recording.frame_edges_s, edges_s)
@@ -90,9 +96,9 @@ class Batcher:
         return augment.vary(steps, rng) if augmented else steps, spans, count == total
 
 
-def _bounce(length: int, count: int) -> Indices:
-    """`count` indices that run to and fro over range(length)."""
-    phase = np.arange(count) % (2 * length)
+def _pause(length: int, rng: Generator) -> Indices:
+    """Some indices that run to and fro over range(length)."""
+    phase = np.arange(rng.integers(_MAX_PAUSE_STEPS)) % (2 * length)
     return np.minimum(phase, 2 * length - 1 - phase)
 
 
@@ -122,8 +128,8 @@ class _Builder:
         is_joined = is_whole and len(spans) == 1 and rng.random() < 0.6
         if is_joined:
             head, tail = max(int(spans[0].start) - 1, 1), max(count - int(spans[0].end) - 2, 1)
-            before = indices[_bounce(head, rng.integers(_MAX_PAUSE_STEPS))][::-1]
-            after = indices[::-1][_bounce(tail, rng.integers(_MAX_PAUSE_STEPS))]
+            before = indices[_pause(head, rng)][::-1]
+            after = indices[::-1][_pause(tail, rng)]
         elif self._timeline[-1]:
             self._timeline += [0] * timeline.CONTEXT_STEPS
         shift = len(self._timeline) + len(before)

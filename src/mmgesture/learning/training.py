@@ -25,6 +25,7 @@ from mmgesture.recognition.model import Model, ModelCard, TrainedOn
 
 _LEAST_BATCHES = 20  # an epoch over a small data set passes through it several times
 _ANNEALED_SHARE = 0.4
+_SMALLEST_MAP = 8  # networks halve a map three times
 # A third faster where the processor has it, and far slower where it would be emulated.
 _HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
@@ -71,6 +72,11 @@ def train(
     step_s = _step_s(dataset)
     channels, ranges, columns = kept[0].features.maps.shape[1:]
     shape = (channels, ranges, columns)
+    if min(ranges, columns) < _SMALLEST_MAP:
+        raise InputError(
+            f"{dataset.path}: maps of {ranges} x {columns} are too small to convolve. "
+            f"Pad them to {_SMALLEST_MAP} x {_SMALLEST_MAP} or more."
+        )
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -190,6 +196,8 @@ class _Trainer:
             torch.nn.utils.clip_grad_norm_(self._pipeline.parameters(), 2.0)
             self._optimiser.step()
             total += loss.item()
+        if not math.isfinite(total):
+            raise InputError("training diverged. Check the data for clips with wild values.")
         return total / count
 
     @torch.no_grad()

@@ -17,6 +17,8 @@ from mmgesture.files import check_writable, staged
 
 if TYPE_CHECKING:
     from mmgesture.evaluation.clips import ClipReport
+    from mmgesture.radar.segments import Segment
+    from mmgesture.recognition.spotter import Event
     from mmgesture.workflows.demo import Demo
     from mmgesture.workflows.inspection import FrameView
 
@@ -71,9 +73,9 @@ def draw_demo(demo: "Demo", path: Path, *, overwrite: bool = False) -> None:
     right_events = {match.events[0] for match in score.matches if match.is_right}
     with _figure(path, (12, 6), overwrite) as figure:
         bars, ranges, angles = figure.subplots(3, sharex=True, height_ratios=[1, 1.3, 1.3])
-        spans = [(1, item, _TRUTH) for item in demo.truth]
-        shown = [(0, item, _RIGHT if item in right_events else _WRONG) for item in demo.events]
-        for row, item, colour in (*spans, *shown):
+        spans: list[tuple[int, Segment | Event, str]] = [(1, item, _TRUTH) for item in demo.truth]
+        spans += [(0, item, _RIGHT if item in right_events else _WRONG) for item in demo.events]
+        for row, item, colour in spans:
             bars.barh(row, item.end_s - item.start_s, 0.3, item.start_s, color=colour)
             middle_s = (item.start_s + item.end_s) / 2
             bars.text(middle_s, row + 0.25, item.gesture, ha="center", color=colour, size=9)

@@ -49,7 +49,7 @@ class SampleLayout:
     def sample_offsets(self, settings: ChirpSettings) -> Indices:
         """(I or Q, sample): words from a chirp's start."""
         run, within = np.divmod(np.arange(settings.samples_per_chirp), self.run)
-        return np.add.outer(self.iq_offsets, run * 2 * self.lanes + within)
+        return np.asarray(np.add.outer(self.iq_offsets, run * 2 * self.lanes + within))
 
     def word_indices(self, settings: ChirpSettings) -> Indices:
         """(loop, channel, I or Q, sample): the word that holds each value."""

@@ -44,7 +44,7 @@ class ModelCard(BaseModel, frozen=True):
     labels: tuple[str, ...] = Field(min_length=1)
     recipe: Recipe
     step_s: float = Field(ge=1e-3, le=10)
-    threshold: float = Field(0.5, gt=0, le=1)  # the least confidence of an event
+    threshold: float = Field(default=0.5, gt=0, le=1)  # the least confidence of an event
     limits: Resolution | None  # the coarsest radar that it accepts
     trained_on: TrainedOn
 

@@ -82,8 +82,8 @@ class Performer:
         self._is_forearm_rigid = rng.random() < 0.3
 
         hand = round(log_uniform(rng, 1, 22))
-        forearm = rng.integers(2, 13) * (rng.random() < 0.92)
-        upper_arm = rng.integers(1, 5) * (rng.random() < 0.5)
+        forearm = int(rng.integers(2, 13)) * (rng.random() < 0.92)
+        upper_arm = int(rng.integers(1, 5)) * (rng.random() < 0.5)
         torso = round(log_uniform(rng, 1, 16)) * (rng.random() < 0.95)
         self._parts = np.repeat(np.arange(4), [hand, forearm, upper_arm, torso])
         blends = np.zeros((len(self._parts), 3))

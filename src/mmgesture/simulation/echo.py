@@ -35,7 +35,7 @@ def simulate(scene: Scene, radar: Radar, seed: int | Generator | None = None) ->
     if scene.receiver.phase_jitter_deg:
         moving += scene.still
     elif scene.still:
-        _add_echoes(*(terms[0] for terms in echoes.terms(scene.still, np.zeros(1))), still, still)
+        _add_echoes(still, still, *(term[0] for term in echoes.terms(scene.still, np.zeros(1))))
     noise_counts = max(scene.receiver.noise * echoes.gain, _LEAST_NOISE_COUNTS)
     bank = _noise_bank(1 << max(still.size.bit_length(), 20))
     starts = layout.chirp_starts(settings).ravel().astype(np.uintp)
@@ -49,7 +49,7 @@ def simulate(scene: Scene, radar: Radar, seed: int | Generator | None = None) ->
         terms = echoes.terms(moving, batch_s) if moving else ()
         for index, time_s in enumerate(batch_s):
             if terms:
-                _add_echoes(*(term[index] for term in terms), still, signal)
+                _add_echoes(signal, still, *(term[index] for term in terms))
             one, other = (bank[at:] for at in rng.integers(len(bank) - still.size, size=2))
             words = np.zeros(radar.words_per_frame, np.int16)
             _digitise(signal, one, other, noise_counts / 2, starts, offsets, words)
@@ -149,12 +149,12 @@ class _Echoes:
 
 @kernel
 def _add_echoes(
+    out: Floats,
+    base: Floats,
     first: Complexes,
     loop_step: Complexes,
     tone_start: Complexes,
     tone_step: Complexes,
-    base: Floats,
-    out: Floats,
 ) -> None:
     """out = base + echoes. Each complex product is written as a real one of twice the size."""
     blocks, rows, width = out.shape

@@ -73,7 +73,7 @@ class Person:
         azimuth, elevation = np.radians([self.azimuth_deg, self.elevation_deg])
         level = np.cos(elevation)
         direction = [level * np.sin(azimuth), level * np.cos(azimuth), np.sin(elevation)]
-        return self.distance_m * np.array(direction)
+        return np.asarray(self.distance_m * np.array(direction))
 
     @property
     def axes(self) -> Floats:

@@ -86,7 +86,7 @@ def _ghost(body: Body, person: Person, rng: Generator) -> Ghost:
 
 
 def _furniture(rng: Generator) -> Points:
-    count = rng.integers(1, 20)
+    count = int(rng.integers(1, 20))
     places_m = rng.uniform([-1.5, 0.3, -0.8], [1.5, 4.0, 0.8], (count, 3))
     strengths_m = scatter(rng, count, count * log_uniform(rng, 0.005, 0.5))
     # The transmitter leaks into the receivers, which looks like a reflector on the board.

@@ -17,7 +17,7 @@ def _stroke(right: float, forward: float) -> Shape:
         # An arm swings about its elbow, so a sideways stroke bulges forward.
         bulge = rng.uniform(-0.03, 0.2) * abs(right) * rng.integers(2)
         wobble = rng.normal(0, 0.03, 3) + np.array([0, bulge, 0])
-        return np.outer(progress, [right, forward, 0]) + np.outer(bow, wobble)
+        return np.asarray(np.outer(progress, [right, forward, 0]) + np.outer(bow, wobble))
 
     return shape
 

@@ -62,7 +62,7 @@ def open_capture(
     iq_order: IqOrder | None = None,
     lanes: int | None = None,
 ) -> Capture:
-    """Open a DCA1000 capture. `config` is a .cfg, by default the one beside it, or a whole Radar."""
+    """Open a DCA1000 capture. `config` is a .cfg (by default the one beside it) or a Radar."""
     file = RawFile(Path(path))
     if not isinstance(config, Radar):
         config = config or find_config(Path(path))
