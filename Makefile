@@ -24,7 +24,8 @@ accuracy: $(VENV)/.installed
 	$(BIN)/python benchmarks/hand6.py
 
 hand6: build/hand6-scenes $(VENV)/.installed-dev
-	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/hand6.mmg --epochs 12 --overwrite
+	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/hand6.mmg \
+		--epochs 13 --no-augment --overwrite
 
 build/hand6-scenes: | $(VENV)/.installed
 	$(BIN)/mmgesture simulate $@ --scenes 6000 --seed 1

@@ -18,7 +18,7 @@ def demo(
     plot: Annotated[Path | None, Option(metavar="PNG", help="By default, demo-SEED.png.")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Simulate a fresh scene, recognise it, and draw truth beside result."""
+    """Simulate a fresh scene, recognise it and draw the result."""
     from mmgesture.outputs import pictures
 
     if plot:
@@ -43,7 +43,7 @@ def inspect(
     as_json: shared.Json = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Show the settings, resolution and strongest targets of a capture or a configuration."""
+    """Show what a capture or a configuration holds."""
     found = mmgesture.inspect(
         file, frame=frame, config=config, board=board, lanes=lanes, iq_order=iq_order
     )
@@ -108,7 +108,7 @@ def simulate(
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Write a simulated capture with its .cfg and its truth, or a data set of many scenes."""
+    """Write a simulated capture, or a data set of many scenes."""
     from numpy.random import default_rng
 
     from mmgesture.features.recipes import RAW_RECIPES

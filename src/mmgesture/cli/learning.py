@@ -80,6 +80,9 @@ def train(
     leave_out: Annotated[
         str | None, Option(metavar="PEOPLE", help="Keep these people for testing, such as 2,3.")
     ] = None,
+    augment: Annotated[
+        bool, Option(help="Vary the clips. A large simulated set does better without.")
+    ] = True,
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,
 ) -> None:
@@ -92,6 +95,7 @@ def train(
         architecture=architecture,
         preset=preset,
         epochs=epochs,
+        augment=augment,
         seed=seed,
         by_person=by != "random",
         progress=_report_epoch,
@@ -119,7 +123,7 @@ def evaluate(
     as_json: shared.Json = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Measure a model on a data set's clips, or cross-validate a way of training."""
+    """Test a model, or cross-validate a way of training."""
     from mmgesture.outputs import pictures
 
     if plot:

@@ -1,5 +1,6 @@
 """Data sets from folders of raw captures, from Soli, from arrays and from the simulator."""
 
+import glob
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -29,12 +30,9 @@ def _files(source: Path, suffix: str) -> list[Path]:
     """Sorted, and without the hidden files that operating systems leave behind."""
     if not source.is_dir():
         raise InputError(f"{source}: not a folder. Unpack it first if it is an archive.")
-    found = sorted(
-        path
-        for path in source.rglob("*")
-        if path.suffix.lower() == suffix
-        and not any(part.startswith(".") for part in path.relative_to(source).parts)
-    )
+    # Unlike Path.rglob, this follows linked folders.
+    names = glob.glob("**/*", root_dir=source, recursive=True)  # noqa: PTH207
+    found = sorted(source / name for name in names if name.lower().endswith(suffix))
     if not found:
         raise InputError(f"{source}: holds no {suffix} files. Check the folder and --layout.")
     return found

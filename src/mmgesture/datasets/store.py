@@ -89,6 +89,8 @@ class Dataset:
 
         `workers=-1` uses every core.
         """
+        if Path(path).is_file():
+            raise InputError(f"{path}: is a file, and a data set is a folder. Choose another name.")
         with staged(Path(path)) as folder:
             folder.mkdir()
             tasks = (delayed(_store)(job, folder, number) for number, job in enumerate(jobs))

@@ -18,8 +18,8 @@ from mmgesture.features.timeline import (
     resample,
     with_lead_in,
 )
-from mmgesture.radar.segments import Segment
-from mmgesture.recognition.model import Model
+from mmgesture.radar.segments import NONE, Segment
+from mmgesture.recognition.model import Model, person_digest
 
 
 class Outcome(NamedTuple):
@@ -86,13 +86,15 @@ def evaluate(dataset: Dataset, model: Model, *, progress: Progress | None = None
             f"{dataset.path}: has none of the gestures of {model.name} "
             f"({', '.join(model.card.labels)}). Rename its folders, or train a model on it."
         )
-    outcomes = []
+    outcomes, allow_none = [], NONE in dataset.labels
     for done, recording in enumerate(dataset.recordings, start=1):
         model.check_fit(recording.resolution)
         features = dataset.features(recording)
         outcomes += [
-            Outcome(recording.person, segment.gesture, _name(model, recording, features, segment))
-            for segment in recording.segments
+            Outcome(
+                recording.person, item.gesture, _name(model, recording, features, item, allow_none)
+            )
+            for item in recording.segments
         ]
         if progress:
             progress(done, len(dataset.recordings))
@@ -104,12 +106,14 @@ def _split(dataset: Dataset, model: Model) -> str:
     if dataset.origin == trained.origin:
         if not (dataset.people and trained.people):
             return "people not known, so the clips may overlap with training"
-        if seen := set(dataset.people) & set(trained.people):
+        if seen := set(map(person_digest, dataset.people)) & set(trained.people):
             return f"{len(seen)} of {len(dataset.people)} people were in training"
     return "people not in training"
 
 
-def _name(model: Model, recording: Recording, features: Features, segment: Segment) -> str:
+def _name(
+    model: Model, recording: Recording, features: Features, segment: Segment, allow_none: bool
+) -> str:
     """Classify the window that the recogniser would, had it spotted this segment."""
     step_s = model.card.step_s
     counts = np.arange(-WINDOW_STEPS - ENCODER_STEPS, 1) + CLIP_DELAY_STEPS
@@ -121,5 +125,5 @@ def _name(model: Model, recording: Recording, features: Features, segment: Segme
     for first, position in enumerate(inside):
         history = slice(first, first + ENCODER_STEPS)
         embeddings[position] = model.encode(Features(steps.maps[history], steps.profile[history]))
-    scores = model.classify(embeddings, since_start_steps=(edges_s[-1] - segment.start_s) / step_s)
-    return model.card.labels[int(scores.argmax())]
+    since_start = (edges_s[-1] - segment.start_s) / step_s
+    return model.classify(embeddings, since_start_steps=since_start, allow_none=allow_none)[0]

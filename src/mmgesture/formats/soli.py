@@ -12,10 +12,10 @@ from mmgesture.errors import InputError
 FRAME_PERIOD_S = 1 / 40
 SHAPE = (4, 32, 32)  # (channel, range, Doppler)
 MAX_FRAMES = 20_000
-# By the number that starts a file's name. 11 is the recordings of an empty scene.
+# By the number that starts a file's name, which is not the paper's order. 11 is the background.
 GESTURES = (
-    *("pinch_index", "pinch_pinky", "finger_slide", "finger_rub", "slow_swipe", "fast_swipe"),
-    *("push", "pull", "palm_tilt", "circle", "palm_hold", "none"),
+    *("pinch_index", "palm_tilt", "finger_slide", "pinch_pinky", "slow_swipe", "fast_swipe"),
+    *("push", "pull", "finger_rub", "circle", "palm_hold", "none"),
 )
 
 

@@ -4,7 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -21,10 +21,11 @@ from mmgesture.learning.pipeline import Pipeline
 from mmgesture.learning.presets import PRESETS, Preset
 from mmgesture.radar.resolution import HAND_LIMITS, Resolution
 from mmgesture.radar.segments import NONE
-from mmgesture.recognition.model import Model, ModelCard, TrainedOn
+from mmgesture.recognition.model import Model, ModelCard, TrainedOn, person_digest
 
 _LEAST_BATCHES = 20  # an epoch over a small data set passes through it several times
 _ANNEALED_SHARE = 0.4
+_THRESHOLD = 0.4  # where misses and false events balance, on simulated validation scenes
 _SMALLEST_MAP = 8  # networks halve a map three times
 # A third faster where the processor has it, and far slower where it would be emulated.
 _HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -48,6 +49,7 @@ def train(
     architecture: str | None = None,
     preset: str | None = None,
     epochs: int | None = None,
+    augment: bool = True,
     seed: int = 0,
     by_person: bool = True,
     progress: Callable[[Epoch], None] | None = None,
@@ -55,6 +57,7 @@ def train(
     """Early stopping watches people who are held out, or random clips if not `by_person`."""
     preset = preset or "default"
     recipe = _choose(PRESETS, preset, "preset")
+    recipe = replace(recipe, augmented=recipe.augmented and augment)
     architecture = architecture or recipe.architecture
     build = _choose(ARCHITECTURES, architecture, "architecture")
     labels = dataset.labels
@@ -92,11 +95,12 @@ def train(
         labels=tuple(labels),
         recipe=dataset.recipe,
         step_s=step_s,
+        threshold=_THRESHOLD,
         limits=Resolution.coarsest([HAND_LIMITS, *resolutions]) if resolutions else None,
         trained_on=TrainedOn(
             origin=dataset.origin,
             clips=dataset.clip_count,
-            people=tuple(dataset.people),
+            people=tuple(map(person_digest, dataset.people)),
             architecture=architecture,
             parameters=sum(parameter.numel() for parameter in pipeline.parameters()),
             preset=preset,

@@ -55,9 +55,9 @@ def inspection_lines(inspection: "Inspection") -> Iterator[str]:
     for title, peaks in (("Strongest", view.peaks), ("Moving", view.moving_peaks)):
         yield f"\n{title} targets in frame {view.index}:{'' if peaks else ' none'}"
         for peak in peaks[:5]:
-            azimuth = "" if peak.azimuth_deg is None else f"{peak.azimuth_deg:+6.1f} deg"
+            azimuth = "" if peak.azimuth_deg is None else f"{peak.azimuth_deg:+z6.1f} deg"
             yield (
-                f"{peak.range_m:8.2f} m {peak.velocity_mps:+7.2f} m/s {azimuth}"
+                f"{peak.range_m:8.2f} m {peak.velocity_mps:+z7.2f} m/s {azimuth}"
                 f"{peak.snr_db:6.1f} dB over noise"
             )
 

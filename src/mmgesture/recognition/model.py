@@ -4,6 +4,7 @@ steps -> encoder -> embeddings -> spotter:    has a gesture just ended, and how 
                                -> classifier: which one?
 """
 
+import hashlib
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -21,6 +22,7 @@ from mmgesture.features.timeline import LEAD_STEPS, WINDOW_STEPS
 from mmgesture.files import parse_header, staged
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.rig import Radar
+from mmgesture.radar.segments import NONE
 
 GRAPHS = ("encoder", "spotter", "classifier")
 MAX_MODEL_BYTES = 256 << 20
@@ -28,10 +30,15 @@ _CARD = "model.json"
 _BUNDLED = Path(__file__).parent / "models"
 
 
+def person_digest(name: str) -> str:
+    """Lets evaluation notice a person from training, without a shared model listing names."""
+    return hashlib.sha256(name.encode()).hexdigest()[:10]
+
+
 class TrainedOn(BaseModel, frozen=True):
     origin: str
     clips: int
-    people: tuple[str, ...]
+    people: tuple[str, ...]  # see person_digest
     architecture: str
     parameters: int
     preset: str
@@ -44,7 +51,7 @@ class ModelCard(BaseModel, frozen=True):
     labels: tuple[str, ...] = Field(min_length=1)
     recipe: Recipe
     step_s: float = Field(ge=1e-3, le=10)
-    threshold: float = Field(default=0.5, gt=0, le=1)  # the least confidence of an event
+    threshold: float = Field(gt=0, le=1)  # the least confidence of an event
     limits: Resolution | None  # the coarsest radar that it accepts
     trained_on: TrainedOn
 
@@ -121,9 +128,13 @@ class Model:
         """From the last CONTEXT_STEPS embeddings; zeros stand for time outside the stream."""
         return Spotting(*self._spotter.run(None, {"embeddings": embeddings})[0].tolist())
 
-    def classify(self, embeddings: Floats, *, since_start_steps: float) -> Floats:
-        """Probabilities by label, for the gesture that began so long before the last embedding."""
+    def classify(
+        self, embeddings: Floats, *, since_start_steps: float, allow_none: bool = False
+    ) -> tuple[str, float]:
+        """The label and probability of what began so long before the last embedding."""
         kept = min(round(since_start_steps) + LEAD_STEPS, WINDOW_STEPS, len(embeddings))
         window = np.zeros((WINDOW_STEPS, self.embedding_size), np.float32)
         window[-kept:] = embeddings[-kept:]
-        return np.asarray(self._classifier.run(None, {"embeddings": window})[0])
+        scores = self._classifier.run(None, {"embeddings": window})[0] + 1e-9
+        scores *= [allow_none or label != NONE for label in self.card.labels]
+        return self.card.labels[scores.argmax()], float(scores.max() / scores.sum())

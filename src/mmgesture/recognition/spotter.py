@@ -7,7 +7,6 @@ import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.features.timeline import CONTEXT_STEPS
-from mmgesture.radar.segments import NONE
 from mmgesture.recognition.model import Model
 
 _AGREEING_STEPS = 3  # a gesture stays due for over five steps, and a slip seldom lasts two
@@ -41,15 +40,15 @@ class Spotter:
         self._history[-1] = embedding
         spotting = model.spot(self._history)
         self._recent.append(spotting.probability)
-        due = sum(self._recent) / _AGREEING_STEPS
         duration = max(spotting.duration_steps, 1)
         end = step - max(spotting.since_end_steps, 0)
         is_new = end - self._last_end > max(_LEAST_GAP_STEPS, (1 - _MOST_OVERLAP) * duration)
-        if due < self._threshold or not is_new:
+        if sum(self._recent) < self._threshold * _AGREEING_STEPS or not is_new:
             return None
-        scores = model.classify(self._history, since_start_steps=step - end + duration)
-        gesture, confidence = model.card.labels[scores.argmax()], due * float(scores.max())
-        if gesture == NONE or confidence < self._threshold:
+        # The classifier may not answer `none`: only the spotter sees that a stroke was a return.
+        gesture, score = model.classify(self._history, since_start_steps=step - end + duration)
+        confidence = spotting.probability * score
+        if confidence < self._threshold:
             return None
         self._last_end = end
         start_s, end_s = np.clip(np.array([end - duration, end]) * model.card.step_s, 0, now_s)

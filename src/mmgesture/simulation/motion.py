@@ -15,7 +15,7 @@ from mmgesture.simulation.shapes import CLOSED_SHAPES, SHAPES, pacing
 TICK_S = 0.004
 NEAREST_M = 0.08  # no hand comes closer to the board
 # What tells a stroke from a hand that merely changes place is its mean speed.
-SLOWEST_STROKE_MPS, FASTEST_STROKE_MPS = 0.17, 1.4
+SLOWEST_STROKE_MPS, FASTEST_STROKE_MPS = 0.17, 1.7
 FASTEST_DRIFT_MPS = 0.13
 
 
@@ -148,7 +148,7 @@ class _Actor:
         person, rng = self.person, self.rng
         size, pace = np.exp(rng.normal(0, 0.13, 2))
         if gesture in CLOSED_SHAPES:
-            size_m, duration_s = person.circle_m * size, min(person.circle_s * pace, 2.3)
+            size_m, duration_s = person.circle_m * size, min(person.circle_s * pace, 2.6)
             length_m = np.pi * size_m
         else:
             longest_m = 0.45 if gesture in ("push", "pull") else 0.65
@@ -196,10 +196,13 @@ class _Actor:
             self._go(start_m, float(np.clip(distance_m / speed_mps, rng.uniform(0.7, 1.2), 2.2)))
             self.wait(rng.uniform(0.15, 0.9))
         else:
-            self.wait(rng.uniform(0.1, 0.9))
+            pause_s = rng.uniform(0.1, 0.9)
+            self.wait(pause_s)
             if person.transit == "lap":
                 lap = [rng.normal(0, 0.06), -rng.uniform(0, 0.2), -rng.uniform(0.2, 0.4)]
-                self._go(person.home_m + np.array(lap) @ person.axes, rng.uniform(1.2, 2.0))
+                # Straight after a gesture, the hand may simply drop.
+                quickest_s = 0.6 if self._last_speed_mps and pause_s < 0.45 else 1.2
+                self._go(person.home_m + np.array(lap) @ person.axes, rng.uniform(quickest_s, 2.0))
                 self.wait(rng.uniform(0, 0.8))
                 self._go(start_m, rng.uniform(1.4, 2.2))
             else:

@@ -56,7 +56,7 @@ class Person:
             stroke_m=log_uniform(rng, 0.14, 0.55),
             stroke_s=log_uniform(rng, 0.38, 1.35),
             circle_m=log_uniform(rng, 0.11, 0.4),
-            circle_s=log_uniform(rng, 0.75, 2.0),
+            circle_s=log_uniform(rng, 0.58, 2.25),
             smoothness=rng.choice([0.0, 0.5, 1.0, 2.0], p=[0.1, 0.1, 0.35, 0.45]),
             transit=get_args(Transit)[rng.choice(4, p=[0.4, 0.25, 0.1, 0.25])],
             wind_up_chance=rng.choice([0, 0, 0.5]),

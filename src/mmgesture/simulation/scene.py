@@ -99,7 +99,7 @@ def _receiver(person: Person, rng: Generator) -> Receiver:
     range_m = max(person.distance_m, 0.25)
     hand = np.sqrt(HAND_M2) / (range_m * np.hypot(range_m, high_pass_m))
     # From a hand buried in each sample's noise to one far above it.
-    snr_db = rng.uniform(-14, 30)
+    snr_db = rng.uniform(-16, 30)
     mismatch = rng.uniform(0, 1) * (rng.random() < 0.6)
     return Receiver(
         noise=hand * 10 ** (-snr_db / 20),

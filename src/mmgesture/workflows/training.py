@@ -11,7 +11,7 @@ from mmgesture.recognition.model import Model
 
 
 def train(dataset: Dataset, **options: Any) -> Model:
-    """`options`: architecture, preset, epochs, seed, by_person and progress. Needs PyTorch."""
+    """`options`: architecture, preset, epochs, augment, seed, by_person and progress."""
     from mmgesture.learning import training
 
     return training.train(dataset, **options)
