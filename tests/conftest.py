@@ -10,6 +10,8 @@ from hypothesis import settings
 GUARD = Path(__file__).parent / "guard"
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
+# Native code is beyond the guard, and a test may load ONNX Runtime before mmgesture.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(GUARD), os.environ.get("PYTHONPATH")]))
 

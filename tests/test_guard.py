@@ -33,3 +33,15 @@ def test_loopback_works():
         end.bind(("127.0.0.1", 0))
         end.sendto(b"ping", end.getsockname())
         assert end.recv(4) == b"ping"
+
+
+def test_onnx_runtime_telemetry_is_off_before_it_can_load(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    code = (
+        "import os, sys, mmgesture; "
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
+        "1",
+        "False",
+    ]
