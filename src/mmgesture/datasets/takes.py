@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from mmgesture.datasets.store import Recording, Take
 from mmgesture.errors import InputError
 from mmgesture.features.activity import busiest_stretch
 from mmgesture.features.ddf_ct import kept_runs
-from mmgesture.features.recipes import DdfCtRecipe, Features, Recipe
+from mmgesture.features.recipes import DdfCtRecipe, Features, MapRecipe, Recipe
 from mmgesture.features.timeline import stack
 from mmgesture.radar.frames import Frame
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.rig import Radar
 from mmgesture.radar.segments import NONE, Segment
+
+_SETTLING_S = 0.1
 
 
 def make_take(
@@ -53,4 +57,8 @@ def make_take(
 def _gesture_frames(features: Features, recipe: Recipe, period_s: float) -> slice:
     if isinstance(recipe, DdfCtRecipe) and (runs := kept_runs(features, recipe, period_s)):
         return max(runs, key=lambda run: run.stop - run.start)
-    return busiest_stretch(features.maps, period_s)
+    frames = np.arange(len(features.maps))
+    if isinstance(recipe, MapRecipe):
+        # The first frame is its own background, so the maps after it light up with no movement.
+        frames = np.maximum(frames, round(_SETTLING_S / period_s))
+    return busiest_stretch(features.maps.take(frames, axis=0, mode="clip"), period_s)
