@@ -1,0 +1,43 @@
+"""Files that released versions wrote. They are never regenerated."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from textbook import Setup, Target
+
+import mmgesture
+
+STORED = Path(__file__).parent / "stored"
+
+
+def write_clips(folder):
+    """The captures that the stored data sets were imported from."""
+    setup = Setup(samples=64, loops=32, ksps=1500, idle_us=150, period_ms=100)
+    for gesture, speed_mps in [("push", -0.5), ("pull", 0.5)]:
+        (folder / "p1" / gesture).mkdir(parents=True)
+        scenes = [
+            [Target(0.7 + 0.1 * speed_mps * np.clip(n - 3, 0, 6), speed_mps * (3 <= n < 9), 10)]
+            for n in range(12)
+        ]
+        setup.write(folder / "p1" / gesture, [setup.cube(scene, noise=0) for scene in scenes])
+    return folder
+
+
+@pytest.mark.parametrize("name", ["dataset-1", "dataset-1-ddf-ct"])
+def test_stored_features_are_what_their_recipe_makes_today(name, tmp_path):
+    old = mmgesture.Dataset.open(STORED / name)
+    new = mmgesture.import_folders(write_clips(tmp_path), tmp_path / "set", recipe=old.recipe)
+    assert (old.labels, old.people) == (["pull", "push"], ["p1"])
+    for before, now in zip(old.recordings, new.recordings, strict=True):
+        for stored, made in zip(old.features(before), new.features(now), strict=True):
+            assert stored.max() > 100
+            np.testing.assert_allclose(made, stored, atol=2)
+
+
+def test_a_stored_model_still_names_and_spots(tmp_path):
+    model = mmgesture.Model.load(STORED / "model-1.mmg")
+    assert mmgesture.evaluate(mmgesture.Dataset.open(STORED / "dataset-1"), model).accuracy == 1
+    capture = mmgesture.open(write_clips(tmp_path) / "p1/push/adc_data.bin")
+    events = mmgesture.Recognizer(capture.rig, model).run(capture)
+    assert [event.gesture for event in events] == ["push"]
