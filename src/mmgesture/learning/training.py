@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from mmgesture.datasets.splits import validation_split
 from mmgesture.datasets.store import Dataset, Take
@@ -81,7 +82,8 @@ def train(
             f"Pad them to {_SMALLEST_MAP} x {_SMALLEST_MAP} or more."
         )
 
-    with torch.random.fork_rng(devices=[]):
+    # NumPy's idle threads would spin on the cores that PyTorch needs, and double the time.
+    with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"):
         torch.manual_seed(seed)
         pipeline = Pipeline(build(shape, len(labels)), len(labels), *_peaks(kept))
         batchers = (Batcher(takes, labels, step_s) for takes in (kept, held_out, kept + held_out))
