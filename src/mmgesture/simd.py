@@ -129,7 +129,7 @@ _define(operator.mul, "fmul")
 
 @kernel
 def matmul(a: Floats, b: Floats, out: Floats) -> None:
-    """out = a @ b for contiguous float32 matrices, with b's width a multiple of TILE."""
+    """out = a @ b in float32. b and out are contiguous, and a multiple of TILE wide."""
     last = len(out) - 1
     for left in range(0, b.shape[1], 2 * LANES):
         right = left + LANES

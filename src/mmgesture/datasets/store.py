@@ -23,6 +23,11 @@ _INDEX = "dataset.json"
 Progress = Callable[[int, int], None]  # done, total
 
 
+def sort_people(names: Iterable[str]) -> list[str]:
+    """Shorter names first, so that numbers sort as numbers."""
+    return sorted(names, key=lambda name: (len(name), name))
+
+
 class Recording(BaseModel, frozen=True):
     """A run of frames: one clip, or a continuous stream of many. Outside its segments, nothing
     is a gesture.
@@ -109,9 +114,9 @@ class Dataset:
 
     @property
     def people(self) -> list[str]:
-        """Empty unless every recording's person is known. Numbers sort as numbers."""
+        """Empty unless every recording's person is known."""
         people = {item.person or "" for item in self.recordings}
-        return [] if "" in people else sorted(people, key=lambda name: (len(name), name))
+        return [] if "" in people else sort_people(people)
 
     @property
     def clip_count(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mmgesture.datasets.store import Recording, Take
-from mmgesture.errors import InputError
+from mmgesture.errors import InputError, concerning
 from mmgesture.features.activity import busiest_stretch
 from mmgesture.features.ddf_ct import kept_runs
 from mmgesture.features.recipes import DdfCtRecipe, Features, MapRecipe, Recipe
@@ -32,10 +32,8 @@ def make_take(
     """
     radar = source if isinstance(source, Radar) else None
     period_s = source.settings.frame_period_s if isinstance(source, Radar) else source
-    try:
+    with concerning(name):
         each = list(map(recipe.featurizer(radar), frames))
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
     if not each:
         raise InputError(f"{name}: has no frames. Remove it.")
     features = stack(each)

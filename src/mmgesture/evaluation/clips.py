@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 
 from mmgesture.arrays import Indices
-from mmgesture.datasets.store import Dataset, Progress, Recording
+from mmgesture.datasets.store import Dataset, Progress, Recording, sort_people
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import (
@@ -59,8 +59,8 @@ class ClipReport:
             if item.person is not None:
                 groups.setdefault(item.person, []).append(item)
         return {
-            person: {"accuracy": _accuracy(group), "clips": len(group)}
-            for person, group in sorted(groups.items(), key=lambda pair: (len(pair[0]), pair[0]))
+            person: {"accuracy": _accuracy(groups[person]), "clips": len(groups[person])}
+            for person in sort_people(groups)
         }
 
     def as_dict(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmgesture.errors import InputError
+from mmgesture.errors import InputError, concerning
 from mmgesture.files import read_text
 from mmgesture.radar.layout import SampleLayout
 from mmgesture.radar.rig import Radar
@@ -54,10 +54,8 @@ class SdkConfig:
 
 def read_cfg(path: Path) -> SdkConfig:
     text = read_text(path)
-    try:
+    with concerning(path):
         return parse_cfg(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def parse_cfg(text: str) -> SdkConfig:

@@ -108,9 +108,8 @@ class _Builder:
         self._steps: list[Features] = []
         self._used = 0
         self._timeline: list[int] = [0] * timeline.CONTEXT_STEPS
-        self._due: list[_Span] = []
-        self._unscored: list[tuple[float, float]] = []
-        self._windows: list[tuple[_Span, int]] = []
+        self._whole: list[_Span] = []
+        self._cut: list[_Span] = []  # gestures of which too much is left to call them none
 
     @property
     def room(self) -> int:
@@ -142,11 +141,9 @@ class _Builder:
             lost_start, lost_end = max(-span.start, 0) / length, max(span.end - count, 0) / length
             placed = span._replace(start=span.start + shift, end=min(span.end, count) + shift)
             if max(lost_start, lost_end) < 0.12:
-                self._windows.append((placed, span.label))
-                if span.is_gesture:
-                    self._due.append(placed)
+                self._whole.append(placed)
             elif span.is_gesture and max(lost_start, lost_end) < 0.7:
-                self._unscored.append((placed.end - EARLIEST_STEPS, placed.end + LATEST_STEPS + 3))
+                self._cut.append(placed)
 
     def finish(self) -> Batch:
         indices = np.array(self._timeline + [0] * int(LATEST_STEPS + 1))
@@ -154,25 +151,27 @@ class _Builder:
         ends = np.arange(len(indices)) + 1.0  # a step is over at its end
         due, scored = np.zeros(len(ends), bool), np.ones(len(ends), bool)
         timing, named = np.zeros((len(ends), 2), np.float32), np.zeros(len(ends), np.int64)
-        margins = [(span.end - EARLIEST_STEPS, span.end + LATEST_STEPS + 3) for span in self._due]
-        for start, end in self._unscored + margins:
-            scored[(start < ends) & (ends < end)] = False
-        for span in self._due:
+        gestures = [span for span in self._whole if span.is_gesture]
+        for span in self._cut + gestures:
+            scored[(span.end - EARLIEST_STEPS < ends) & (ends < span.end + LATEST_STEPS + 3)] = (
+                False
+            )
+        for span in gestures:
             since = ends - span.end
             zone = (since >= EARLIEST_STEPS) & (since <= LATEST_STEPS)
             due[zone], scored[zone], named[zone] = True, True, span.label
             timing[zone, 0], timing[zone, 1] = since[zone], span.end - span.start
 
-        clips = len(self._windows) // 16 * 16 + 16
+        clips = len(self._whole) // 16 * 16 + 16
         windows, labels = np.zeros((clips, WINDOW_STEPS), np.int64), np.full(clips, -1, np.int64)
-        for row, (span, label) in enumerate(self._windows):
+        for row, span in enumerate(self._whole):
             stop = round(span.end + self._rng.uniform(EARLIEST_STEPS, LATEST_STEPS))
             first = span.start - timeline.LEAD_STEPS + self._rng.uniform(-3, 3)
             places = np.arange(stop - WINDOW_STEPS, stop)
-            windows[row], labels[row] = indices[places] * (places >= first), label
-        if self._windows:
+            windows[row], labels[row] = indices[places] * (places >= first), span.label
+        if self._whole:
             # Copies, because empty windows would skew batch norm.
-            windows = np.resize(windows[: len(self._windows)], windows.shape)
+            windows = np.resize(windows[: len(self._whole)], windows.shape)
 
         spare = BATCH_STEPS - self._used
         filler = Features(*(np.repeat(array[-1:], spare, axis=0) for array in self._steps[-1]))

@@ -16,7 +16,7 @@ import onnxruntime
 from pydantic import BaseModel, Field
 
 from mmgesture.arrays import Floats
-from mmgesture.errors import InputError
+from mmgesture.errors import InputError, concerning
 from mmgesture.features.recipes import Features, Featurizer, Recipe
 from mmgesture.features.timeline import LEAD_STEPS, WINDOW_STEPS
 from mmgesture.files import parse_header, staged
@@ -115,10 +115,8 @@ class Model:
     def featurizer(self, radar: Radar | None) -> Featurizer:
         """What turns this radar's frames into the model's input, or the reason why nothing can."""
         self.check_fit(Resolution.of(radar) if radar else None)
-        try:
+        with concerning(f"{self.name} does not fit this input"):
             return self.card.recipe.featurizer(radar)
-        except InputError as error:
-            raise InputError(f"{self.name} does not fit this input: {error}") from None
 
     def encode(self, steps: Features) -> Floats:
         """The embedding of the last of ENCODER_STEPS steps."""

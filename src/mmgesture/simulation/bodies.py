@@ -75,7 +75,8 @@ class Performer:
         chest_m = person.home_m - gap_m * forward + rng.normal(0, 0.08) * up
         chest_m = chest_m - person.handedness * rng.uniform(0, 0.2) * right
         self._shoulder_m = chest_m + size * (0.18 * person.handedness * right + 0.15 * up)
-        self._elbow_drop_m = rng.uniform(0, 0.22) * size * (0.4 * person.handedness * right - up)
+        drop_m = rng.uniform(0, 0.22) * size * (0.4 * person.handedness * right - up)
+        self._to_elbow_m = (self._shoulder_m - person.home_m) / 2 + drop_m - 0.1 * forward
         self._elbow_follows = rng.uniform(0.2, 1)
         self._torso_follows = rng.uniform(0, 0.1) * (rng.random() < 0.4)
         self._forearm_m = size * rng.uniform(0.22, 0.33)
@@ -130,9 +131,7 @@ class Performer:
         shown = at_times(motion.in_view, times_s)[:, None]
         shoulder_m = self._shoulder_m + lean_m + self._torso_follows * reach_m * shown
         palm_m = palm_m + person.tremor_m * self._tremor(times_s)
-        aim_m = (person.home_m + self._shoulder_m) / 2 + self._elbow_drop_m
-        aim_m = aim_m + self._elbow_follows * reach_m - 0.1 * person.axes[1]
-        toward = aim_m - (person.home_m + self._elbow_follows * reach_m)
+        toward = np.broadcast_to(self._to_elbow_m, reach_m.shape)
         if not self._is_forearm_rigid:
             # The elbow swings sideways less than the hand, and keeps up with it forward.
             toward = toward - (1 - self._elbow_follows) * reach_m * [1, 0, 1]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from mmgesture.errors import InputError
+from mmgesture.errors import InputError, concerning
 from mmgesture.formats.board_file import board_names, load_board
 from mmgesture.formats.sdk_cfg import SdkConfig, read_cfg
 from mmgesture.radar.board import Board
@@ -54,10 +54,8 @@ def load_radar(
     if iq_order is not None:
         parsed = replace(parsed, q_first=iq_order == "qi")
     chosen = load_board(board if board is not None else _tell_board(parsed, Path(config)))
-    try:
+    with concerning(config):
         return Radar(parsed.settings, chosen, parsed.layout(lanes or chosen.lanes))
-    except InputError as error:
-        raise InputError(f"{config}: {error}") from None
 
 
 def _tell_board(config: SdkConfig, path: Path) -> str:
