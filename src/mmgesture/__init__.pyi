@@ -15,7 +15,8 @@ from .formats.board_file import load_board as load_board
 from .radar.frames import AdcFrame as AdcFrame
 from .radar.frames import MapFrame as MapFrame
 from .radar.layout import SampleLayout as SampleLayout
-from .radar.rig import Radar as Radar
+from .radar.pose import Pose as Pose
+from .radar.radar import Radar as Radar
 from .radar.rig import Rig as Rig
 from .radar.settings import ChirpSettings as ChirpSettings
 from .recognition.model import Model as Model

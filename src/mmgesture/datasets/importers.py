@@ -16,7 +16,7 @@ from mmgesture.formats import soli
 from mmgesture.formats.dca1000 import is_continuation
 from mmgesture.radar.board import Board
 from mmgesture.radar.frames import MapFrame
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.simulation.echo import simulate
 from mmgesture.simulation.radars import random_radar
 from mmgesture.simulation.scene import random_scene

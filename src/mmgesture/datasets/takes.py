@@ -11,8 +11,8 @@ from mmgesture.features.ddf_ct import kept_runs
 from mmgesture.features.recipes import DdfCtRecipe, Features, MapRecipe, Recipe
 from mmgesture.features.timeline import stack
 from mmgesture.radar.frames import Frame
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.resolution import Resolution
-from mmgesture.radar.rig import Radar
 from mmgesture.radar.segments import NONE, Segment
 
 _SETTLING_S = 0.1

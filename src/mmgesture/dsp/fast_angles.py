@@ -8,18 +8,18 @@ import numpy as np
 
 from mmgesture.arrays import Floats, Indices
 from mmgesture.dsp.angles import steering
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.simd import LANES, aligned, kernel, load, matmul, padded, splat, store
 
 
 class FastAngles:
     """Three maps, each a sum over the spectrum's rows with `weights` (3, row).
 
-    The spectrum's channels are those of `radar.azimuth_rows`, in that order.
+    The spectrum's channels are those of `radar.map_rows`, in that order.
     """
 
     def __init__(self, radar: Radar, azimuth_deg: Floats, weights: Floats, width: int) -> None:
-        rows = radar.azimuth_rows
+        rows = radar.map_rows
         columns = radar.channel_positions[np.concatenate(rows), 0]
         row_of = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
         spacing = np.subtract.outer(columns, columns)
@@ -31,7 +31,9 @@ class FastAngles:
         self._bounds = np.cumsum([0, len(itself), *np.bincount(lag_of)])
 
         # A pair stands for its mirror image too.
-        beams = np.vstack([np.ones(len(azimuth_deg)), 2 * steering(lags, azimuth_deg)])
+        beams = np.vstack(
+            [np.ones(len(azimuth_deg)), 2 * steering(lags * radar.spacing, azimuth_deg)]
+        )
         beams = beams / sum(len(row) ** 2 for row in rows)
         parts = np.stack([beams.real, -beams.imag], 1).reshape(2 * len(beams), -1)
         self._beams = aligned(np.pad(parts, [(0, 0), (0, padded(len(parts.T)) - len(parts.T))]))

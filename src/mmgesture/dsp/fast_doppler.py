@@ -8,7 +8,7 @@ import numpy as np
 
 from mmgesture.arrays import Floats, Indices
 from mmgesture.dsp.transforms import doppler_bins, hann, tx_compensation
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.simd import LANES, aligned, kernel, load, matmul, splat, store
 
 MIN_LOOPS = 4
@@ -16,35 +16,48 @@ _SLOW_BINS = np.array([-1, 0, 1])  # the only ones in which the window puts a ta
 
 
 class FastDoppler:
-    """The spectrum's rows are `bins`: first every Doppler bin, less this frame's mean, then the
-    three slow bins again, less only the background, which keeps what creeps from frame to frame.
+    """The spectrum's rows are `bins` (by default every Doppler bin), less this frame's mean.
 
-    The background takes up the share `forgetting` of each frame's mean.
+    With `forgetting`, the three slow bins follow again, less only the background, which keeps what
+    creeps from frame to frame. The background takes up that share of each frame's mean.
+    The window must be symmetric, and is Hann by default.
     """
 
-    def __init__(self, radar: Radar, channels: Indices, width: int, forgetting: float) -> None:
+    def __init__(
+        self,
+        radar: Radar,
+        channels: Indices,
+        width: int,
+        *,
+        bins: Indices | None = None,
+        window: Floats | None = None,
+        forgetting: float = 0.0,
+    ) -> None:
         settings = radar.settings
         loops = settings.loops
-        self.bins = np.r_[doppler_bins(loops), _SLOW_BINS]
+        window = hann(loops) if window is None else window
+        bins = doppler_bins(loops) if bins is None else bins
+        self.bins = np.r_[bins, _SLOW_BINS] if forgetting else bins
+        self._first_repeat = len(bins)
         self._forgetting = forgetting
-        self._has_background = False
+        self._has_background = not forgetting
 
         twice = loops % 4 == 0
         terms = loops // 4 if twice else (loops + 1) // 2
         from_middle = np.arange(loops) - (loops - 1) / 2
         # Bases over (cosine or sine, parity of d, d // 2, term).
-        speeds = np.arange(2)[:, None] + 2 * np.arange(loops // 4 + 1)
+        speeds = np.arange(2)[:, None] + 2 * np.arange(np.abs(bins).max() // 2 + 1)
         phase = 2 * np.pi * np.multiply.outer(speeds, from_middle[:terms]) / loops
         once_only = np.where(from_middle[:terms] == 0, 0.5, 1)  # a middle loop folds onto itself
         self._bases = aligned(np.stack([np.cos(phase), np.sin(phase)]) * once_only)
-        self._window = aligned(hann(loops))
+        self._window = aligned(window)
         speed = np.abs(self.bins)
         self._sources = np.column_stack([speed % 2, speed // 2, np.sign(self.bins)])
 
         # What a constant 1 leaves in each row; the mean or the background times that is removed.
-        constant = np.cos(2 * np.pi * np.outer(self.bins, from_middle) / loops) @ hann(loops)
+        constant = np.cos(2 * np.pi * np.outer(self.bins, from_middle) / loops) @ window
         slots = tx_compensation(self.bins, loops=loops, tx_count=settings.tx_count)
-        factors = slots[:, channels // settings.rx_count] * radar.channel_signs[channels]
+        factors = slots[:, channels // settings.rx_count] * radar.channel_factors[channels]
         self._factors = aligned(np.stack([factors.real, factors.imag], axis=-1))
         self._constant = aligned(constant)
 
@@ -52,24 +65,23 @@ class FastDoppler:
         self._sums = aligned(np.zeros((2, 2, 2, speeds.shape[1], width)))
         self._clutter = aligned(np.zeros((len(channels), 2, 2, width)))
         self._spectrum = aligned(np.zeros((len(channels), 2, len(self.bins), width)))
-        self._changes = aligned(np.zeros((1, width)))
 
     def reset(self) -> None:
         self._has_background = False
 
-    def __call__(self, chirps: Floats) -> tuple[Floats, Floats]:
-        """From (channel, re or im, loop, range), and valid until the next call: the spectrum
-        (channel, re or im, row, range), and by range the summed power of loop-to-loop differences.
+    def __call__(self, chirps: Floats) -> Floats:
+        """(channel, re or im, loop, range) to (channel, re or im, row, range), which is valid until
+        the next call.
         """
         if not self._has_background:
             self._clutter[:, :, 1] = chirps.mean(axis=2)
             self._has_background = True
         _transform(
             *(chirps, self._window, self._bases, self._sources, self._factors, self._constant),
-            *(self._forgetting, self._clutter, self._folded, self._sums, self._spectrum),
+            *(self._first_repeat, self._forgetting, self._clutter, self._folded, self._sums),
+            self._spectrum,
         )
-        _differences(chirps, self._changes)
-        return self._spectrum, self._changes[0]
+        return self._spectrum
 
 
 @kernel
@@ -104,6 +116,7 @@ def _transform(
     sources: Indices,
     factors: Floats,
     constant: Floats,
+    first_repeat: int,
     forgetting: float,
     clutter: Floats,
     folded: Floats,
@@ -111,7 +124,7 @@ def _transform(
     spectrum: Floats,
 ) -> None:
     """clutter is (channel, re or im, mean or background, range)."""
-    channels, _, loops, width = chirps.shape
+    channels, _, _, width = chirps.shape
     for channel in range(channels):
         for part in range(2):
             _fold(chirps[channel, part], window, clutter[channel, part, 0], folded)
@@ -121,7 +134,7 @@ def _transform(
         for at in range(0, width, LANES):
             for row in range(len(sources)):
                 parity, which, sign = sources[row, 0], sources[row, 1], splat(sources[row, 2])
-                removed, share = int(row >= loops), splat(constant[row])
+                removed, share = int(row >= first_repeat), splat(constant[row])
                 re = load(sums, (0, 0, parity, which, at))
                 im = load(sums, (1, 0, parity, which, at))
                 re = re + sign * load(sums, (1, 1, parity, which, at))
@@ -138,8 +151,10 @@ def _transform(
 
 
 @kernel
-def _differences(chirps: Floats, out: Floats) -> None:
+def difference_power(chirps: Floats) -> Floats:
+    """(channel, re or im, loop, range) to the summed power of loop-to-loop differences."""
     channels, _, loops, width = chirps.shape
+    out = np.empty(width, np.float32)
     for at in range(0, width, LANES):
         re_total = im_total = splat(0.0)
         for channel in range(channels):
@@ -147,4 +162,5 @@ def _differences(chirps: Floats, out: Floats) -> None:
                 re = load(chirps, (channel, 0, loop, at)) - load(chirps, (channel, 0, loop - 1, at))
                 im = load(chirps, (channel, 1, loop, at)) - load(chirps, (channel, 1, loop - 1, at))
                 re_total, im_total = re_total + re * re, im_total + im * im
-        store(out, (0, at), re_total + im_total)
+        store(out, (at,), re_total + im_total)
+    return out

@@ -15,7 +15,7 @@ import numpy as np
 
 from mmgesture.arrays import Floats, Indices, Words
 from mmgesture.dsp.transforms import hann
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.simd import LANES, aligned, exchange, kernel, load, splat, spread, store
 
 MIN_SAMPLES = 8  # a chirp must fill one vector
@@ -37,12 +37,12 @@ class FastRange:
         self._basis = aligned(np.stack([np.cos(phase), np.sin(phase)], 1) * window[:, None, None])
 
         # On four lanes the RX are interleaved, so all four are folded together.
-        together = 4 if layout.lanes == 4 else 1
-        self._span = 2 * samples * together
+        together = layout.rx_offsets
+        self._span = 2 * samples * len(together)
         offsets = layout.sample_offsets(settings)[:, :half]
         shift = from_middle[:half] * radians_per_step * (width - 1) / 2
-        twiddles = np.zeros((2, -(-(offsets.max() + together) // LANES) * LANES))
-        for rx in range(together):
+        twiddles = np.zeros((2, -(-(offsets.max() + together[-1] + 1) // LANES) * LANES))
+        for rx in together:
             twiddles[0, offsets + rx] = np.cos(shift)
             twiddles[1, offsets + rx] = [np.sin(shift), -np.sin(shift)]
         self._twiddles = aligned(twiddles)
@@ -52,7 +52,7 @@ class FastRange:
         block, lane = np.divmod(offsets.min(axis=0), LANES)
         self._offsets = block * 4 * LANES + lane
         self._out = aligned(np.zeros((len(channels), 2, settings.loops, width)))
-        self._kernel = _compile(together, layout.run, *layout.iq_offsets)
+        self._kernel = _compile(layout.lanes, layout.run, *layout.iq_offsets)
 
     def __call__(self, words: Words) -> Floats:
         """(channel, re or im, loop, range), valid until the next call.
@@ -67,10 +67,11 @@ class FastRange:
 
 
 @cache
-def _compile(together: int, run: int, i_at: int, q_at: int) -> Callable[..., None]:
+def _compile(lanes: int, run: int, i_at: int, q_at: int) -> Callable[..., None]:
     """The kernel for one word order, whose shuffles must be constants."""
     swap_iq = i_at + q_at
-    reverse_time = (LANES - 2 * swap_iq) | (run - 1)
+    reverse_time = (LANES - 2 * lanes) | (run - 1)
+    interleaved = 8 if lanes == 4 else 1  # words among which an RX starts
     reverse_lanes = LANES - 1
 
     @kernel
@@ -91,7 +92,7 @@ def _compile(together: int, run: int, i_at: int, q_at: int) -> Callable[..., Non
         for loop_a in range(0, loops, 2):
             loop_b = min(loop_a + 1, loops - 1)
             for channel in range(channels):
-                rx = starts[loop_a, channel] % together
+                rx = starts[loop_a, channel] % interleaved
                 for pair, loop in enumerate((loop_a, loop_b)):
                     start = starts[loop, channel] - rx
                     if start == held[pair]:

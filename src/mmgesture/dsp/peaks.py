@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from mmgesture.arrays import Complexes, Floats
-from mmgesture.dsp.angles import angle_transform
+from mmgesture.dsp.angles import angle_transform, focusing
 from mmgesture.dsp.cfar import cfar
 from mmgesture.dsp.transforms import doppler_bins, tx_compensation
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 
 _AZIMUTH_DEG = np.linspace(-90, 90, 1801)
 # A wrapped speed is believed only if it lines the channels up nearly perfectly, and clearly
@@ -51,11 +51,12 @@ def find_peaks(
     peaks = []
     for row, column in cells:
         doppler_bin = doppler_bins(settings.loops)[row] + _offset(power[:, column], row)
-        doppler_bin, azimuth_deg = _unwrap(spectrum[row, :, :, column], doppler_bin, radar)
-        range_bin = max(column + _offset(power[row], column), 0.0)
+        range_m = max(column + _offset(power[row], column), 0.0) * settings.range_resolution_m
+        cell = spectrum[row, :, :, column] * focusing(radar, range_m).reshape(settings.shape[1:3])
+        doppler_bin, azimuth_deg = _unwrap(cell, doppler_bin, radar)
         peaks.append(
             Peak(
-                range_m=float(range_bin * settings.range_resolution_m),
+                range_m=float(range_m),
                 velocity_mps=float(doppler_bin * settings.velocity_resolution_mps),
                 azimuth_deg=azimuth_deg if radar.azimuth_elements > 1 else None,
                 power_db=float(10 * np.log10(power[row, column])),

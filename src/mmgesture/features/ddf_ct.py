@@ -9,7 +9,7 @@ from mmgesture.arrays import Array
 from mmgesture.features.recipes import DdfCtRecipe, Features
 from mmgesture.features.timeline import WINDOW_STEPS, stack
 from mmgesture.radar.frames import AdcFrame
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 
 from mmgesture.arrays import Floats
 from mmgesture.dsp.fast_angles import FastAngles
-from mmgesture.dsp.fast_doppler import MIN_LOOPS, FastDoppler
+from mmgesture.dsp.fast_doppler import MIN_LOOPS, FastDoppler, difference_power
 from mmgesture.dsp.fast_range import MIN_SAMPLES, FastRange
 from mmgesture.dsp.transforms import doppler_bins, hann
 from mmgesture.errors import InputError
 from mmgesture.radar.frames import AdcFrame
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.simd import padded
 
 
@@ -80,10 +80,10 @@ class MapExtractor:
         # Ranges past the radar's reach would show wrapped echoes, so they stay empty.
         self._reached = int(np.sum(self.range_m < settings.max_range_m))
 
-        channels, width = np.concatenate(radar.azimuth_rows), padded(grid.range_bins)
+        channels, width = np.concatenate(radar.map_rows), padded(grid.range_bins)
         forgetting = 1 - math.exp(-settings.frame_period_s / memory_s)
         self._range = FastRange(radar, channels, grid.range_step_m, width)
-        self._doppler = FastDoppler(radar, channels, width, forgetting)
+        self._doppler = FastDoppler(radar, channels, width, forgetting=forgetting)
         bins = self._doppler.bins
         velocity_mps = bins * settings.velocity_resolution_mps
         is_repeat = np.arange(len(bins)) >= settings.loops
@@ -111,8 +111,7 @@ class MapExtractor:
         chirps = self._range(frame.words)
         if reached < ranges:
             chirps[..., reached:] = 0
-        spectrum, differences = self._doppler(chirps)
-        maps, power = self._angles(spectrum)
+        maps, power = self._angles(self._doppler(chirps))
         maps = maps[:, :ranges, : len(self.azimuth_deg)]
         np.abs(maps[:2], out=maps[:2])  # rounding can leave a beam's null just below zero
         # At most ranges the fast Doppler bins hold only noise.
@@ -120,7 +119,7 @@ class MapExtractor:
         floors.sort()
         return Maps(
             range_angle=maps[0],
-            range_profile=differences[:ranges] * self._profile_scale,
+            range_profile=difference_power(chirps)[:ranges] * self._profile_scale,
             range_doppler=(power[: len(self.velocity_mps), :ranges] * self._doppler_scale).T,
             changed=maps[1],
             flow=maps[2],

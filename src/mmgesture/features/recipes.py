@@ -10,7 +10,7 @@ from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
 from mmgesture.features.maps import MapExtractor, MapGrid, Maps
 from mmgesture.radar.frames import AdcFrame, Frame, MapFrame
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 
 # Levels run from 0 to 127 over this span, which ends at the frame's strongest cell at the latest.
 # Bounded like that, they look alike whatever the receiver's gain and however quiet it is.
@@ -45,7 +45,7 @@ class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
             raise InputError("these features are made from raw ADC frames, so they need a radar.")
         extractor = MapExtractor(radar, self.grid, min_speed_mps=self.min_speed_mps)
         settings = radar.settings
-        channels = sum(map(len, radar.azimuth_rows))
+        channels = sum(map(len, radar.map_rows))
 
         def featurize(frame: Frame) -> Features:
             if not isinstance(frame, AdcFrame):

@@ -9,7 +9,7 @@ from pathlib import Path
 from mmgesture.errors import InputError, concerning
 from mmgesture.files import read_text
 from mmgesture.radar.layout import SampleLayout
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.settings import ChirpSettings
 
 # The commands that shape a capture, with how many values each may have. Others are harmless.

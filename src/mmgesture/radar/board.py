@@ -23,6 +23,9 @@ class Board(BaseModel, frozen=True, extra="forbid"):
     rx: _Antennas
     rx_signs: tuple[Literal[1, -1], ...] | None = None  # -1 where an antenna is fed from behind
     lanes: Literal[2, 4] = 2
+    cascaded: bool = False  # a chip and a data file for every four RX
+    # Where its antennas are half a wavelength apart. By default, at any frequency that it sends.
+    design_frequency_hz: float | None = Field(default=None, ge=1e9, le=1e12)
 
     @model_validator(mode="after")
     def _one_sign_each(self) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmgesture.arrays import Array, Complexes, Words
 from mmgesture.errors import InputError
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,7 @@ class AdcFrame:
     radar: Radar
     time_s: float
     words: Words
+    radar_index: int = 0  # in its rig
 
     def __post_init__(self) -> None:
         # Compiled code reads these words without bounds checks.
@@ -28,7 +29,9 @@ class AdcFrame:
             )
 
     @classmethod
-    def from_samples(cls, radar: Radar, time_s: float, samples: Complexes) -> Self:
+    def from_samples(
+        cls, radar: Radar, time_s: float, samples: Complexes, radar_index: int = 0
+    ) -> Self:
         """From complex ADC counts of shape (loop, TX slot, RX, sample), rounded to integers."""
         if samples.shape != radar.settings.shape:
             raise InputError(
@@ -40,7 +43,7 @@ class AdcFrame:
             raise InputError("samples must be ADC counts from -32768 to 32767. Scale them first.")
         words = np.zeros(radar.words_per_frame, np.int16)
         words[radar.layout.word_indices(radar.settings).ravel()] = counts.ravel()
-        return cls(radar, time_s, words)
+        return cls(radar, time_s, words, radar_index)
 
     @property
     def samples(self) -> Complexes:

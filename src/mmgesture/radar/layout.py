@@ -1,4 +1,4 @@
-"""Where each sample lies among the 16-bit words of a DCA1000 frame."""
+"""Where each sample lies among the 16-bit words of a frame."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from mmgesture.radar.settings import ChirpSettings
 class SampleLayout:
     """2 lanes: one RX after another, as I(n) I(n+1) Q(n) Q(n+1).
     4 lanes: one sample after another, as I of RX0..3, then Q of RX0..3.
+    Cascaded: each chip's whole frame in turn, one sample after another, as I Q of each of 4 RX.
 
     With `chirps_per_group` above 1, each RX sends that many chirps before the next RX's turn.
     """
@@ -19,6 +20,7 @@ class SampleLayout:
     lanes: int = 2
     q_first: bool = False
     chirps_per_group: int = 1
+    cascaded: bool = False  # with 4 lanes
 
     @property
     def run(self) -> int:
@@ -27,11 +29,17 @@ class SampleLayout:
 
     @property
     def iq_offsets(self) -> tuple[int, int]:
-        return (self.lanes, 0) if self.q_first else (0, self.lanes)
+        apart = 1 if self.cascaded else self.lanes
+        return (apart, 0) if self.q_first else (0, apart)
+
+    @property
+    def rx_offsets(self) -> tuple[int, ...]:
+        """Of the RX whose samples are interleaved."""
+        return (0,) if self.lanes == 2 else (0, 2, 4, 6) if self.cascaded else (0, 1, 2, 3)
 
     def words_per_frame(self, settings: ChirpSettings) -> int:
         # Four lanes always carry four RX, with zeros for those that are off.
-        rx_count = 4 if self.lanes == 4 else settings.rx_count
+        rx_count = max(settings.rx_count, len(self.rx_offsets))
         return 2 * settings.loops * settings.tx_count * rx_count * settings.samples_per_chirp
 
     def chirp_starts(self, settings: ChirpSettings) -> Indices:
@@ -39,7 +47,8 @@ class SampleLayout:
         chirp = np.arange(settings.loops * settings.tx_count)[:, None]
         rx = np.arange(settings.rx_count)
         if self.lanes == 4:
-            starts = chirp * 8 * settings.samples_per_chirp + rx
+            position = rx // 4 * len(chirp) + chirp
+            starts = position * 8 * settings.samples_per_chirp + np.take(self.rx_offsets, rx % 4)
         else:
             group, within = np.divmod(chirp, self.chirps_per_group)
             position = (group * settings.rx_count + rx) * self.chirps_per_group + within

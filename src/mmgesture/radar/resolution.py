@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 
 
 @dataclass(frozen=True, kw_only=True)

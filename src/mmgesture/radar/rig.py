@@ -1,88 +1,62 @@
-"""A radar is a board running chirp settings. A rig is the radars that watch one scene."""
+"""A rig is the radars that watch one scene. A clock says when one of them recorded."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from mmgesture.arrays import Floats, Indices
+from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.board import Board
-from mmgesture.radar.layout import SampleLayout
-from mmgesture.radar.settings import ChirpSettings
+from mmgesture.radar.pose import Pose
+from mmgesture.radar.radar import Radar
 
-
-@dataclass(frozen=True)
-class Radar:
-    settings: ChirpSettings
-    board: Board
-    layout: SampleLayout = field(default_factory=SampleLayout)
-
-    def __post_init__(self) -> None:
-        settings, board, layout = self.settings, self.board, self.layout
-        for kind, used, fitted in (
-            ("TX", settings.tx_order, board.tx),
-            ("RX", settings.rx_indices, board.rx),
-        ):
-            if not 0 <= min(used) <= max(used) < len(fitted):
-                raise InputError(
-                    f"the chirps use {kind}{max(used)}, counting from 0, but {board.name} has "
-                    f"{len(fitted)} {kind}. Check --board and the configuration."
-                )
-        if layout.lanes not in (2, 4) or (layout.lanes == 4 and settings.rx_count > 4):
-            raise InputError("a DCA1000 records 2 lanes, or 4 lanes with at most 4 RX.")
-        if settings.samples_per_chirp % layout.run:
-            raise InputError(
-                f"2 lanes carry samples in pairs, but a chirp has {settings.samples_per_chirp}. "
-                "Check --board and the configuration."
-            )
-        chirps = settings.loops * settings.tx_count
-        if layout.chirps_per_group < 1 or chirps % layout.chirps_per_group:
-            raise InputError(
-                f"{chirps} chirps a frame do not divide into groups of {layout.chirps_per_group}. "
-                "Check the chirp threshold in adcbufCfg."
-            )
-
-    @property
-    def words_per_frame(self) -> int:
-        return self.layout.words_per_frame(self.settings)
-
-    @property
-    def tx_positions(self) -> Floats:
-        """(TX slot, column or row), in half wavelengths."""
-        return np.array([self.board.tx[tx] for tx in self.settings.tx_order])
-
-    @property
-    def rx_positions(self) -> Floats:
-        """(RX, column or row), in half wavelengths."""
-        return np.array([self.board.rx[rx] for rx in self.settings.rx_indices])
-
-    @property
-    def channel_positions(self) -> Floats:
-        """(channel, column or row) of the virtual array. Channels run over TX slots, then RX."""
-        positions: Floats = self.tx_positions[:, None] + self.rx_positions
-        return positions.reshape(-1, 2)
-
-    @property
-    def channel_signs(self) -> Floats:
-        signs = np.array(self.board.rx_signs or [1] * len(self.board.rx), dtype=float)
-        return np.tile(signs[list(self.settings.rx_indices)], self.settings.tx_count)
-
-    @property
-    def azimuth_rows(self) -> list[Indices]:
-        """The channels of each of the array's widest rows.
-
-        Within a row elevation shifts every phase alike, so it cannot bias the azimuth.
-        """
-        columns, heights = self.channel_positions.T
-        rows = [np.flatnonzero(heights == height) for height in np.unique(heights)]
-        widths = [len(set(columns[row])) for row in rows]
-        return [row for row, width in zip(rows, widths, strict=True) if width == max(widths)]
-
-    @property
-    def azimuth_elements(self) -> int:
-        return len(set(self.channel_positions[self.azimuth_rows[0], 0]))
+MAX_RADARS = 8
+_LEAST_BASELINE_M = 0.15
 
 
 @dataclass(frozen=True)
 class Rig:
+    """Poses may be given in any level axes. They are kept in those of the first radar."""
+
     radars: tuple[Radar, ...]
+    poses: tuple[Pose, ...] = ()
+
+    def __post_init__(self) -> None:
+        poses = self.poses or (Pose(),) * len(self.radars)
+        if not 1 <= len(self.radars) == len(poses) <= MAX_RADARS:
+            raise InputError(f"a rig has 1 to {MAX_RADARS} radars, and a pose for each or none.")
+        first = poses[0].moved_to(poses[0].position_m)
+        relative = tuple(pose.relative_to(first) for pose in (first, *poses[1:]))
+        object.__setattr__(self, "radars", tuple(self.radars))
+        object.__setattr__(self, "poses", relative)
+
+    @property
+    def positions_m(self) -> Floats:
+        return np.array([pose.position_m for pose in self.poses])
+
+    def front_deg(self, positions_m: Floats | None = None) -> float:
+        """The yaw of the rig as a whole: square to its longest baseline, where it has one."""
+        places_m = (self.positions_m if positions_m is None else positions_m)[:, :2]
+        look = sum(pose.axes[1, :2] for pose in self.poses) + np.array([0, 1e-9])
+        baselines_m = (places_m[:, None] - places_m).reshape(-1, 2)
+        x_m, y_m = baselines_m[np.square(baselines_m).sum(axis=1).argmax()]
+        across = np.array([-y_m, x_m])
+        # Radars that stand one behind the other have no front of their own.
+        if abs(across @ look) > _LEAST_BASELINE_M * np.linalg.norm(look):
+            look = across * np.sign(across @ look)
+        return math.degrees(math.atan2(*look))
+
+
+def as_rig(source: Rig | Radar) -> Rig:
+    return source if isinstance(source, Rig) else Rig((source,))
+
+
+@dataclass(frozen=True)
+class Clock:
+    """From a radar's own time, which is 0 at its first frame, to the first radar's."""
+
+    start_s: float = 0.0
+    drift_ppm: float = 0.0  # positive when its frames are further apart than its settings say
+
+    def __call__(self, own_s: float) -> float:
+        return self.start_s + own_s * (1 + self.drift_ppm * 1e-6)

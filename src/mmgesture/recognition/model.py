@@ -20,8 +20,8 @@ from mmgesture.errors import InputError, concerning
 from mmgesture.features.recipes import Features, Featurizer, Recipe
 from mmgesture.features.timeline import LEAD_STEPS, WINDOW_STEPS
 from mmgesture.files import parse_header, staged
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.resolution import Resolution
-from mmgesture.radar.rig import Radar
 from mmgesture.radar.segments import NONE
 
 GRAPHS = ("encoder", "spotter", "classifier")

@@ -10,7 +10,8 @@ from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import ENCODER_STEPS, LATEST_STEPS, StepStream, stack
 from mmgesture.radar.frames import Frame
-from mmgesture.radar.rig import Radar, Rig
+from mmgesture.radar.radar import Radar
+from mmgesture.radar.rig import Rig
 from mmgesture.recognition.model import Model
 from mmgesture.recognition.spotter import Event, Spotter
 

@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 from mmgesture.arrays import Complexes, Floats, Indices, Words
 from mmgesture.radar.frames import AdcFrame
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.simd import aligned, kernel, matmul, padded
 from mmgesture.simulation.bodies import Body
 from mmgesture.simulation.scene import Scene
@@ -83,7 +83,9 @@ class _Echoes:
         antennas[: settings.tx_count] -= radar.tx_positions.mean(axis=0)
         antennas[settings.tx_count :] -= radar.rx_positions.mean(axis=0)
         # Seen from the scene, columns run toward -x and rows toward -z.
-        self._antennas_m = -np.insert(antennas, 1, 0, axis=1) * settings.wavelength_m / 2
+        self._antennas_m = (
+            -np.insert(antennas, 1, 0, axis=1) * radar.spacing * settings.wavelength_m / 2
+        )
 
         probe_s = np.arange(0, scene.duration_s, 0.1)
         power = sum(
@@ -93,10 +95,13 @@ class _Echoes:
             for body in (*scene.moving, *scene.still)
         )
         self.gain = receiver.peak_counts / (2 * np.sqrt(np.max(power)) + 3 * receiver.noise + 1e-12)
-        gains_db, phases_deg = rng.normal(size=(2, len(radar.channel_signs)))
+        gains_db, phases_deg = rng.normal(size=(2, len(radar.channel_factors)))
         mismatch = 10 ** (gains_db * receiver.channel_gain_db / 20)
         mismatch = mismatch * _phasor(phases_deg * receiver.channel_phase_deg / 360)
-        self._channels = (self.gain * mismatch * radar.channel_signs).astype(np.complex64)
+        # The flaws that the radar's signs and calibration undo. A dead channel's factor is 0.
+        factors = radar.channel_factors
+        flaws = np.divide(1, factors, out=np.zeros_like(factors), where=factors != 0)
+        self._channels = (self.gain * mismatch * flaws).astype(np.complex64)
 
     def empty_frame(self) -> Floats:
         """(block, loop and channel, I or Q and padded sample); the last block may overhang."""

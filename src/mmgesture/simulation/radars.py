@@ -9,7 +9,7 @@ from numpy.random import Generator
 from mmgesture.formats.board_file import load_board
 from mmgesture.radar.board import Board
 from mmgesture.radar.layout import SampleLayout
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.settings import DDF_CT_SETTINGS, SPEED_OF_LIGHT_MPS, ChirpSettings
 from mmgesture.simulation.people import log_uniform
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from mmgesture.files import staged
 from mmgesture.formats.sdk_cfg import format_cfg
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 from mmgesture.simulation.echo import simulate
 from mmgesture.simulation.scene import Scene
 

@@ -9,7 +9,8 @@ from mmgesture.errors import InputError
 from mmgesture.formats.dca1000 import RawFile
 from mmgesture.radar.board import Board
 from mmgesture.radar.frames import AdcFrame
-from mmgesture.radar.rig import Radar, Rig
+from mmgesture.radar.radar import Radar
+from mmgesture.radar.rig import Rig
 from mmgesture.sources.config import IqOrder, find_config, load_radar
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from mmgesture.errors import InputError, concerning
 from mmgesture.formats.board_file import board_names, load_board
 from mmgesture.formats.sdk_cfg import SdkConfig, read_cfg
 from mmgesture.radar.board import Board
-from mmgesture.radar.rig import Radar
+from mmgesture.radar.radar import Radar
 
 log = logging.getLogger(__name__)
 
