@@ -6,6 +6,11 @@ from scipy import ndimage
 from mmgesture.arrays import Floats, Mask
 
 
+def box_shape(reach: int, loops: int) -> tuple[int, int]:
+    """(Doppler, range) cells within `reach`. In a short map a box must not wrap onto itself."""
+    return 2 * min(reach, (loops - 1) // 2) + 1, 2 * reach + 1
+
+
 def local_noise(power: Floats, *, guard: int = 2, training: int = 4) -> Floats:
     """(..., Doppler, range): the mean of the ring of training cells around each cell.
 
@@ -13,9 +18,7 @@ def local_noise(power: Floats, *, guard: int = 2, training: int = 4) -> Floats:
     """
 
     def box_sum(reach: int) -> tuple[Floats, int]:
-        # In a short map the box must not wrap round onto itself.
-        height = 2 * min(reach, (power.shape[-2] - 1) // 2) + 1
-        width = 2 * reach + 1
+        height, width = box_shape(reach, power.shape[-2])
         # Not uniform_filter: its running sum loses weak cells that follow a strong one.
         rows = ndimage.correlate1d(power.astype(np.float64), np.ones(height), -2, mode="wrap")
         return ndimage.correlate1d(rows, np.ones(width), -1, mode="mirror"), height * width

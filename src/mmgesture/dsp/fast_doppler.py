@@ -20,6 +20,7 @@ class FastDoppler:
 
     With `forgetting`, the three slow bins follow again, less only the background, which keeps what
     creeps from frame to frame. The background takes up that share of each frame's mean.
+    Without `remove_static`, neither is removed.
     The window must be symmetric, and is Hann by default.
     """
 
@@ -32,6 +33,7 @@ class FastDoppler:
         bins: Indices | None = None,
         window: Floats | None = None,
         forgetting: float = 0.0,
+        remove_static: bool = True,
     ) -> None:
         settings = radar.settings
         loops = settings.loops
@@ -59,7 +61,7 @@ class FastDoppler:
         slots = tx_compensation(self.bins, loops=loops, tx_count=settings.tx_count)
         factors = slots[:, channels // settings.rx_count] * radar.channel_factors[channels]
         self._factors = aligned(np.stack([factors.real, factors.imag], axis=-1))
-        self._constant = aligned(constant)
+        self._constant = aligned(constant * remove_static)
 
         self._folded = aligned(np.zeros((2, 2, terms, width)))
         self._sums = aligned(np.zeros((2, 2, 2, speeds.shape[1], width)))

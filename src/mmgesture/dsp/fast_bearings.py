@@ -1,0 +1,86 @@
+"""The angle of single cells along one axis of the array: the top of the strongest beam."""
+
+import numpy as np
+
+from mmgesture.arrays import Complexes, Floats, Indices
+from mmgesture.simd import LANES, aligned, kernel, load, padded, splat, store
+
+_STEPS_PER_BEAM = 6  # enough for a parabola to place the top within a tenth of a degree
+
+
+class FastBearings:
+    """Beam power is summed over parallel `lines` of channels, which lie at `places` along them.
+
+    A unit of `places` is `spacing` half wavelengths. `focus` (range, channel) multiplies the cells.
+    """
+
+    def __init__(
+        self, lines: list[Indices], places: Floats, spacing: float, focus: Complexes
+    ) -> None:
+        self._channels = np.concatenate(lines)
+        self._bounds = np.cumsum([0, *map(len, lines)])
+        self._focus = np.ascontiguousarray(focus[:, self._channels], np.complex64)
+        offsets = np.concatenate([places[line] - places[line].min() for line in lines])
+        # Beams repeat, in a sparse line even within the view. The one nearest boresight is taken.
+        pitch = np.gcd.reduce(np.rint(offsets * 1000).astype(int)) / 1000 * spacing
+        self._is_blind = pitch == 0
+        self._period = 2 / (pitch or 1)
+        limit = min(self._period / 2, 1)
+        count = padded(int(_STEPS_PER_BEAM * (offsets.max() * spacing + 1)))
+        # One beam beyond each end, so that the last in view has two neighbours.
+        self._sines = (np.arange(count) - (count - 1) / 2) * 2 * limit / (count - 3)
+        phase = -np.pi * spacing * np.outer(offsets, self._sines)
+        self._beams = aligned(np.stack([np.cos(phase), np.sin(phase)], 1))
+        self._power = aligned(np.zeros(count))
+
+    def __call__(self, spectrum: Floats, rows: Indices, columns: Indices) -> Floats:
+        """Degrees for the given cells of (channel, re or im, row, range). NaN if lines are dots."""
+        if self._is_blind:
+            return np.full(len(rows), np.nan)
+        return _bearings(
+            *(spectrum, rows, columns, self._channels, self._bounds, self._focus),
+            *(self._beams, self._sines, self._period, self._power),
+        )
+
+
+@kernel
+def _bearings(
+    spectrum: Floats,
+    rows: Indices,
+    columns: Indices,
+    channels: Indices,
+    bounds: Indices,
+    focus: Complexes,
+    beams: Floats,
+    sines: Floats,
+    period: float,
+    power: Floats,
+) -> Floats:
+    out, cell = np.empty(len(rows)), np.empty(len(channels), np.complex64)
+    for n in range(len(rows)):
+        row, column = np.uintp(rows[n]), np.uintp(columns[n])
+        for k in range(len(channels)):
+            channel = np.uintp(channels[k])
+            value = complex(spectrum[channel, 0, row, column], spectrum[channel, 1, row, column])
+            cell[k] = value * focus[column, k]
+        for at in range(0, len(power), LANES):
+            total = splat(0.0)
+            for line in range(len(bounds) - 1):
+                re = im = splat(0.0)
+                for k in range(bounds[line], bounds[line + 1]):
+                    value = cell[np.uintp(k)]
+                    a, b = splat(value.real), splat(value.imag)
+                    cos, sin = load(beams, (k, 0, at)), load(beams, (k, 1, at))
+                    re, im = re + (a * cos - b * sin), im + (a * sin + b * cos)
+                total = total + (re * re + im * im)
+            store(power, (at,), total)
+        best, top = 1, power[1]
+        for k in range(2, len(power) - 1):
+            if power[k] > top:
+                best, top = k, power[k]
+        before, after = power[best - 1], power[best + 1]
+        shift = (after - before) / max(2 * (2 * top - before - after), 1e-30)
+        sine = sines[best] + min(max(shift, -1), 1) * (sines[1] - sines[0])
+        sine -= period * np.rint(sine / period)
+        out[n] = np.degrees(np.arcsin(min(max(sine, -1), 1)))
+    return out

@@ -1,0 +1,114 @@
+"""A frame's point cloud: the range-Doppler cells that pass CFAR, each with its direction."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from mmgesture.arrays import Floats, Indices
+from mmgesture.dsp.angles import focusing
+from mmgesture.dsp.fast_bearings import FastBearings
+from mmgesture.dsp.fast_cfar import FastCfar
+from mmgesture.dsp.fast_doppler import FastDoppler
+from mmgesture.dsp.fast_range import MIN_SAMPLES, FastRange
+from mmgesture.dsp.transforms import hann
+from mmgesture.errors import InputError
+from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.radar import Radar
+from mmgesture.simd import padded
+
+MAX_CFAR_CELLS = 256  # a side, of either kind
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """One entry for each cell, in order of Doppler bin and then range. A target fills several."""
+
+    range_m: Floats
+    velocity_mps: Floats  # wrapped, beyond the settings' max_velocity_mps
+    azimuth_deg: Floats  # arcsin(x / range); NaN where the array cannot tell
+    elevation_deg: Floats  # arcsin(z / range); likewise
+    snr_db: Floats  # over the cell's CFAR noise estimate
+    power: Floats  # squared ADC counts, the channels' mean
+    range_bin: Indices
+    doppler_bin: Indices  # signed
+
+    def __len__(self) -> int:
+        return len(self.range_m)
+
+
+class PointDetector:
+    """Call it with any frame of `radar`; nothing depends on earlier frames.
+
+    A cell passes with over `factor` times the mean power of the ring around it, which is
+    `training` cells thick and lies beyond `guard` cells on each side.
+    `remove_static` subtracts the frame's mean chirp.
+    """
+
+    def __init__(
+        self,
+        radar: Radar,
+        *,
+        guard: int = 2,
+        training: int = 4,
+        factor: float = 15.0,
+        remove_static: bool = True,
+    ) -> None:
+        settings = radar.settings
+        loops, samples = settings.loops, settings.samples_per_chirp
+        for name, cells, least in (("guard", guard, 0), ("training", training, 1)):
+            if not (isinstance(cells, Integral) and least <= cells <= MAX_CFAR_CELLS):
+                raise InputError(
+                    f"{name} is {cells!r}, but must be a whole number of cells from {least} to "
+                    f"{MAX_CFAR_CELLS}."
+                )
+        if not (isinstance(factor, Real) and 0 < factor < math.inf):
+            raise InputError(f"factor is {factor!r}, but must be a power ratio above 0, not dB.")
+        if samples < MIN_SAMPLES:
+            raise InputError(
+                f"points need {MIN_SAMPLES} samples a chirp, but these settings have {samples}. "
+                "Record more."
+            )
+        self.radar = radar
+        channels, width = np.arange(settings.tx_count * settings.rx_count), padded(samples)
+        self._range_m = np.arange(samples) * settings.range_resolution_m
+        self._range = FastRange(radar, channels, settings.range_resolution_m, width)
+        self._doppler = FastDoppler(radar, channels, width, remove_static=remove_static)
+        self._velocity_mps = self._doppler.bins * settings.velocity_resolution_mps
+        # Well under what rounding to whole counts adds, so only a noiseless frame meets it.
+        least_noise = float(np.sum(hann(loops) ** 2) * np.sum(hann(samples) ** 2) / 6 / 4)
+        self._cfar = FastCfar(
+            loops,
+            samples,
+            guard=int(guard),
+            training=int(training),
+            factor=float(factor),
+            least_noise=least_noise,
+        )
+
+        columns, heights = radar.channel_positions.T
+        # Within a column azimuth shifts every phase alike, so it cannot bias the elevation.
+        stacks = [np.flatnonzero(columns == column) for column in np.unique(columns)]
+        stacks = [stack for stack in stacks if np.ptp(heights[stack])] or [channels[:1]]
+        focus = np.ones((samples, len(channels)), complex)
+        if radar.layout.cascaded:  # wide, and its TX heights have no known sign
+            focus, stacks = focusing(radar, self._range_m), [channels[:1]]
+        self._azimuth = FastBearings(radar.azimuth_rows, columns, radar.spacing, focus)
+        self._elevation = FastBearings(stacks, heights, radar.spacing, focus)
+
+    def __call__(self, frame: AdcFrame) -> Points:
+        if frame.radar is not self.radar and frame.radar != self.radar:
+            raise InputError("this frame is from another radar than the one that was given.")
+        spectrum = self._doppler(self._range(frame.words))
+        rows, columns, power, noise = self._cfar(spectrum)
+        return Points(
+            range_m=self._range_m[columns],
+            velocity_mps=self._velocity_mps[rows],
+            azimuth_deg=self._azimuth(spectrum, rows, columns),
+            elevation_deg=self._elevation(spectrum, rows, columns),
+            snr_db=10 * np.log10(power / noise),
+            power=power,
+            range_bin=columns,
+            doppler_bin=self._doppler.bins[rows],
+        )
