@@ -1,10 +1,14 @@
-"""Range-angle maps from other mmWave libraries, each by the fastest calls found.
+"""Range-angle maps and point clouds from other mmWave libraries, each by the fastest calls found.
 
 ``MAP_PEERS[name](samples, loops, tx_count)`` returns a function from one frame's flat int16
 DCA1000 words (2 lanes, I I Q Q, 4 RX) to a power map indexed ``[range bin, angle bin]``: Hann
 windows on range and Doppler, power summed over Doppler, boresight in column 16. The virtual
 channels form one uniform line in slot order, with no TX phase compensation. Each peer keeps its
 own Hann variant and gain, so compare maps by their peaks, not value by value.
+
+``POINT_PEERS`` likewise give the (range bins, signed Doppler bins, azimuths in degrees) of the cells
+that pass a 2D CA-CFAR. A peer only decodes and transforms there. Windows, CFAR and beams are the
+fastest NumPy found, because the peers' own are slower: xwr's CFAR alone takes 3 ms, mmwcore's 0.8.
 
 Only signal functions are called: the peers' device classes open sockets to fixed addresses.
 
@@ -19,12 +23,16 @@ For fair timings, set these before Python starts::
 from collections.abc import Callable
 
 import numpy as np
+from scipy import ndimage
 
 RX_COUNT = 4
 RANGE_BINS = 32
 ANGLE_BINS = 32
+GUARD, TRAINING, FACTOR = 2, 4, 15.0
+POINT_ANGLES = 64
 
 MapFunction = Callable[[np.ndarray], np.ndarray]
+PointFunction = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 
 def _check_shape(samples: int, loops: int, tx_count: int) -> None:
@@ -67,17 +75,23 @@ def _xwr(samples: int, loops: int, tx_count: int) -> MapFunction:
     return to_map
 
 
-def _mmwcore(samples: int, loops: int, tx_count: int) -> MapFunction:
-    _check_shape(samples, loops, tx_count)
-    from mmwcore import core, dsp
+def _mmwcore_frame(samples: int, loops: int, tx_count: int) -> object:
+    from mmwcore import core
 
     # Declaring a loop as one chirp of all virtual channels separates the TX slots for free.
-    frame_spec = core.ADCFrameSpec(
+    return core.ADCFrameSpec(
         num_chirps=loops,
         num_rx=tx_count * RX_COUNT,
         num_samples=samples,
         layout=core.ADCComplexLayout.GROUP2_I_THEN_Q,
     )
+
+
+def _mmwcore(samples: int, loops: int, tx_count: int) -> MapFunction:
+    _check_shape(samples, loops, tx_count)
+    from mmwcore import core, dsp
+
+    frame_spec = _mmwcore_frame(samples, loops, tx_count)
     hann = core.FFTWindow.HANN
     range_spec = core.RangeFFTSpec(window=hann, one_sided=samples >= 2 * RANGE_BINS)
     doppler_spec = core.DopplerFFTSpec(window=hann, fftshift=False)
@@ -123,4 +137,108 @@ MAP_PEERS: dict[str, Callable[[int, int, int], MapFunction]] = {
     "xwr": _xwr,
     "mmwcore": _mmwcore,
     "openradar": _openradar,
+}
+
+
+def _window(samples: int, loops: int, channels: int) -> np.ndarray:
+    """Both Hann windows over (loop, channel, sample), since broadcasting is slower."""
+    slow, fast = (np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2 for n in (loops, samples))
+    return np.repeat(np.outer(slow, fast)[:, None], channels, axis=1)
+
+
+def _detector(samples: int, loops: int, tx_count: int) -> PointFunction:
+    """From a (Doppler, channel, range) spectrum in FFT order, with range contiguous, to points."""
+    channels, outer, inner = tx_count * RX_COUNT, 2 * (GUARD + TRAINING) + 1, 2 * GUARD + 1
+    ring = outer**2 - inner**2
+    bins = np.fft.ifftshift(np.arange(loops) - loops // 2)
+    turns = np.outer(bins, np.arange(channels) // RX_COUNT) / (loops * tx_count)
+    compensation = np.exp(-2j * np.pi * turns).astype(np.complex64)
+    sines = np.linspace(-1, 1, POINT_ANGLES, endpoint=False)
+    steering = np.exp(-1j * np.pi * np.outer(np.arange(channels), sines)).astype(np.complex64)
+    azimuth_deg = np.degrees(np.arcsin(sines))
+
+    def box_sum(size: int) -> Callable[[np.ndarray], np.ndarray]:
+        if samples + loops > 200:
+            modes = ("wrap", "mirror")
+            return lambda power: ndimage.uniform_filter(power, size, mode=modes) * size**2
+        # In a small map, two matrix products are faster.
+        down, across = (
+            ndimage.correlate1d(np.eye(n, dtype=np.float32), np.ones(size), 0, mode=mode)
+            for n, mode in ((loops, "wrap"), (samples, "mirror"))
+        )
+        across = across.T.copy()
+        return lambda power: down @ power @ across
+
+    outer_sum, inner_sum = box_sum(outer), box_sum(inner)
+
+    def detect(spectrum: np.ndarray) -> tuple[np.ndarray, ...]:
+        parts = spectrum.view(spectrum.real.dtype)
+        squares = np.einsum("dcr,dcr->dr", parts, parts)
+        power = np.add(squares[:, 0::2], squares[:, 1::2], dtype=np.float32)
+        passes = power * (ring / FACTOR) > outer_sum(power) - inner_sum(power)
+        rows, columns = np.divmod(np.flatnonzero(passes), samples)
+        beams = np.abs((spectrum[rows, :, columns] * compensation[rows]) @ steering)
+        return columns, bins[rows], azimuth_deg[beams.argmax(axis=1)]
+
+    return detect
+
+
+def _xwr_points(samples: int, loops: int, tx_count: int) -> PointFunction:
+    from xwr.rsp import iqiq_from_iiqq
+    from xwr.rsp.numpy import AWR1642Boost
+
+    rsp, detect = AWR1642Boost(), _detector(samples, loops, tx_count)
+    window = np.repeat(_window(samples, loops, tx_count * RX_COUNT), 2, axis=2).astype(np.float32)
+
+    def to_points(words: np.ndarray) -> tuple[np.ndarray, ...]:
+        parts = iqiq_from_iiqq(words, sample_swap=True).astype(np.float32).reshape(window.shape)
+        parts *= window
+        # One FFTW plan for both axes is faster than two.
+        return detect(rsp.fft(parts.view(np.complex64), axes=(0, 2)))
+
+    return to_points
+
+
+def _mmwcore_points(samples: int, loops: int, tx_count: int) -> PointFunction:
+    from mmwcore import core, dsp
+
+    frame_spec = _mmwcore_frame(samples, loops, tx_count)
+    range_spec = core.RangeFFTSpec(window=core.FFTWindow.NONE, one_sided=False)
+    doppler_spec = core.DopplerFFTSpec(window=core.FFTWindow.NONE, fftshift=False)
+    window = _window(samples, loops, tx_count * RX_COUNT).astype(np.complex64)
+    detect = _detector(samples, loops, tx_count)
+
+    def to_points(words: np.ndarray) -> tuple[np.ndarray, ...]:
+        cube = dsp.organize_adc_samples(words, frame_spec)
+        np.multiply(cube.data, window, out=cube.data)
+        # This axis order transforms three times as fast, the copy included.
+        ranges = np.ascontiguousarray(dsp.range_fft(cube, range_spec).data[0].swapaxes(0, 1))
+        cube = core.RadarCube(ranges, axes=("rx", "chirp", "range_bin"))
+        return detect(dsp.doppler_fft(cube, doppler_spec).data.swapaxes(0, 1))
+
+    return to_points
+
+
+def _openradar_points(samples: int, loops: int, tx_count: int) -> PointFunction:
+    from mmwave import dsp
+    from mmwave.dataloader import DCA1000
+
+    organize, channels = DCA1000.organize, tx_count * RX_COUNT  # static, as above
+    window = _window(samples, loops, channels).astype(complex)
+    detect = _detector(samples, loops, tx_count)
+
+    def to_points(words: np.ndarray) -> tuple[np.ndarray, ...]:
+        cube = organize(words, loops, channels, samples)
+        cube *= window
+        # With a channel's loops together, the Doppler transform stays in the cache.
+        ranges = np.ascontiguousarray(dsp.range_processing(cube).swapaxes(0, 1))
+        return detect(dsp.range_processing(ranges, axis=1).swapaxes(0, 1))
+
+    return to_points
+
+
+POINT_PEERS: dict[str, Callable[[int, int, int], PointFunction]] = {
+    "xwr": _xwr_points,
+    "mmwcore": _mmwcore_points,
+    "openradar": _openradar_points,
 }

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -6,13 +9,14 @@ from textbook import C, Setup, Target
 
 import mmgesture
 from mmgesture import AdcFrame, Radar, load_board
-from mmgesture.dsp import transforms
+from mmgesture.dsp import fast_fft, transforms
 from mmgesture.dsp.angles import angle_transform
 from mmgesture.dsp.cfar import cfar, local_noise
 from mmgesture.errors import InputError
 from mmgesture.features.points import PointDetector
 from mmgesture.radar.layout import SampleLayout
 from mmgesture.radar.settings import DDF_CT_SETTINGS
+from mmgesture.simd import LANES, aligned
 
 RADAR = Radar(DDF_CT_SETTINGS, load_board("awr1642"))
 SHAPES = [
@@ -79,6 +83,25 @@ def test_points_equal_a_plain_float64_reference(setup, remove_static, tmp_path):
     np.testing.assert_allclose((beams * near).max(axis=1), beams.max(axis=1), rtol=1e-2)
     errors_deg = np.abs(azimuth_deg[beams.argmax(axis=1)] - points.azimuth_deg)
     assert np.quantile(errors_deg, 0.9) < 0.2
+
+
+def test_points_are_the_same_on_a_processor_with_short_vectors(tmp_path):
+    code = (
+        "import sys, pytest; from mmgesture import simd; assert simd.LANES == 8; "
+        f"sys.exit(pytest.main([{__file__!r}, '-q', '-k', '130x33 or 225x20 or recovered']))"
+    )
+    target = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", code], env=os.environ | target).returncode == 0
+
+
+def test_the_fft_equals_numpys_at_any_length():
+    for length in [*range(1, 131), 255, 304, 1001, 8192]:
+        work = aligned(np.random.default_rng(length).normal(size=(length, 2 * LANES)))
+        expected = np.fft.fft(work[:, :LANES] + 1j * work[:, LANES:].astype(float), axis=0)
+        plan = fast_fft.plan(length)
+        fast_fft.fft(work, plan)
+        found = work[plan.rows, :LANES] + 1j * work[plan.rows, LANES:]
+        np.testing.assert_allclose(found, expected, atol=3e-6 * length**0.5)
 
 
 @pytest.mark.parametrize(("guard", "training"), [(0, 1), (1, 9), (5, 2), (20, 60)])

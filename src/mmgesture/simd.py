@@ -1,4 +1,4 @@
-"""Float32 vectors for Numba kernels, and the small matrix product built on them.
+"""Float32 vectors for Numba kernels, and the transposition and matrix product built on them.
 
 A frame's transforms are hundreds of products small enough to stay in the first-level cache,
 where BLAS spends as long on packing and dispatch as on arithmetic. LLVM maps the vectors to
@@ -7,6 +7,7 @@ whatever the processor has.
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,10 +26,20 @@ TILE = 32  # rows that meet vector code are padded to a multiple of this
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **more: Any) -> Function:
     """Compile on first use, and keep the machine code on disk."""
     options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**options, **more)(function))
+
+
+def lean(function: Function) -> Function:
+    """A kernel that makes no arrays, and so can skip counting references to its arguments."""
+    return kernel(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is pasted into its callers, so that constant arguments stay constant."""
+    return kernel(function, inline="always")
 
 
 def padded(length: int) -> int:
@@ -52,21 +63,63 @@ _LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_VECTOR))
 
 
+class Emitter:
+    """Writes the vector instructions of an intrinsic. Arrays are taken as flat, and unchecked."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        self._context, self._builder = context, builder
+        self._kinds, self._arguments = signature.args, arguments
+        self.add, self.sub, self.mul = (
+            partial(emit, flags=["fast"]) for emit in (builder.fadd, builder.fsub, builder.fmul)
+        )
+
+    def place(self, argument: int, *offsets: Any) -> Any:
+        """A pointer into the array that is this argument, at the sum of the offsets."""
+        view = self._context.make_array(self._kinds[argument])
+        pointer = view(self._context, self._builder, self._arguments[argument]).data
+        for offset in offsets:
+            pointer = cgutils.gep_inbounds(self._builder, pointer, offset)
+        return pointer
+
+    def load(self, place: Any) -> Any:
+        values = self._builder.load(self._whole(place), align=2)
+        return values if values.type == _LLVM_VECTOR else self._builder.sitofp(values, _LLVM_VECTOR)
+
+    def store(self, place: Any, vector: Any) -> None:
+        self._builder.store(vector, self._whole(place), align=4)
+
+    def shuffle(self, first: Any, second: Any, order: list[int]) -> Any:
+        mask = ir.VectorType(ir.IntType(32), LANES)(order)
+        return self._builder.shuffle_vector(first, second, mask)
+
+    def splat(self, value: Any) -> Any:
+        first = self._builder.insert_element(_LLVM_VECTOR(None), value, ir.IntType(32)(0))
+        return self.shuffle(first, first, [0] * LANES)
+
+    def constant(self, value: float) -> Any:
+        return _LLVM_VECTOR([value] * LANES)
+
+    def product(self, a: Any, b: Any) -> list[Any]:
+        """Of two complex (re, im) pairs."""
+        re = self.sub(self.mul(a[0], b[0]), self.mul(a[1], b[1]))
+        return [re, self.add(self.mul(a[0], b[1]), self.mul(a[1], b[0]))]
+
+    def _whole(self, place: Any) -> Any:
+        return self._builder.bitcast(place, ir.VectorType(place.type.pointee, LANES).as_pointer())
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, arguments[0])
     index = cgutils.unpack_tuple(builder, arguments[1])
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
-    element = context.get_data_type(kind.dtype)
-    return builder.bitcast(pointer, ir.VectorType(element, LANES).as_pointer())
+    return cgutils.get_item_pointer(context, builder, kind, array, index)
 
 
 def _load(_: Any, array: Any, index: Any) -> Any:
     """load(array, (i, j)): LANES float32 or int16 values from array[i, j] on, unchecked."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(_address(context, builder, signature, arguments), align=2)
-        return builder.sitofp(values, _LLVM_VECTOR) if array.dtype == types.int16 else values
+    def build(*call: Any) -> Any:
+        return Emitter(*call).load(_address(*call))
 
     return _VECTOR(array, containers.UniTuple(types.intp, len(index))), build
 
@@ -74,8 +127,8 @@ def _load(_: Any, array: Any, index: Any) -> Any:
 def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """store(array, (i, j), vector): the reverse of load."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+    def build(*call: Any) -> None:
+        Emitter(*call).store(_address(*call), call[-1][2])
 
     return types.void(array, containers.UniTuple(types.intp, len(index)), vector), build
 
@@ -84,8 +137,7 @@ def _splat(_: Any, value: Any) -> Any:
     """splat(value): the value in every lane."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_LLVM_VECTOR(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        return Emitter(context, builder, signature, arguments).splat(arguments[0])
 
     return _VECTOR(types.float32), build
 
@@ -95,10 +147,56 @@ def _exchange(_: Any, vector: Any, bits: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         order = [lane ^ bits.literal_value for lane in range(LANES)]
-        mask = ir.VectorType(ir.IntType(32), LANES)(order)
-        return builder.shuffle_vector(arguments[0], arguments[0], mask)
+        emit = Emitter(context, builder, signature, arguments)
+        return emit.shuffle(arguments[0], arguments[0], order)
 
     return _VECTOR(vector, bits), build
+
+
+def _maximum(_: Any, a: Any, b: Any) -> Any:
+    """maximum(a, b): the larger in each lane."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return _VECTOR(a, b), build
+
+
+def _transpose(
+    _: Any, source: Any, a: Any, starts: Any, i: Any, out: Any, b: Any, ends: Any, j: Any, gain: Any
+) -> Any:
+    """out.flat[b + ends[j + n] + m] = source.flat[a + starts[i + m] + n] * gain[j + n].
+
+    For all n and m below LANES. `gain` may be None.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = Emitter(context, builder, signature, arguments)
+
+        def row(array: int, n: int) -> Any:
+            offset = builder.load(emit.place(array + 2, arguments[array + 3], n))
+            return emit.place(array, arguments[array + 1], offset)
+
+        rows = [emit.load(row(0, n)) for n in range(LANES)]
+        # Single values within groups of four, then whole groups: the cheapest shuffles there are.
+        for unit, count in ((1, 4), (4, LANES // 4)):
+            lanes = np.arange(2 * LANES).reshape(2, -1, count // 2, 2, unit)
+            orders = lanes.transpose(3, 1, 0, 2, 4).reshape(2, LANES).tolist()
+            pairs = np.arange(LANES).reshape(-1, count // 2, 2, unit).swapaxes(2, 3)
+            for _ in range(count.bit_length() - 1):
+                rows = [
+                    emit.shuffle(rows[first], rows[second], order)
+                    for group in pairs
+                    for order in orders
+                    for first, second in group.reshape(-1, 2)
+                ]
+        for n, vector in enumerate(rows):
+            if gain != types.none:
+                vector = emit.mul(vector, emit.splat(builder.load(emit.place(8, arguments[7], n))))
+            emit.store(row(4, n), vector)
+
+    index = types.intp
+    return types.void(source, index, starts, index, out, index, ends, index, gain), build
 
 
 def _define(symbol: Any, instruction: str) -> None:
@@ -113,6 +211,7 @@ def _define(symbol: Any, instruction: str) -> None:
 
 
 load, store, splat = intrinsic(_load), intrinsic(_store), intrinsic(_splat)
+maximum, transpose = intrinsic(_maximum), intrinsic(_transpose)
 exchange = intrinsic(prefer_literal=True)(_exchange)
 
 
@@ -127,7 +226,7 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 
 
-@kernel
+@lean
 def matmul(a: Floats, b: Floats, out: Floats) -> None:
     """out = a @ b in float32. b and out are contiguous, and a multiple of TILE wide."""
     last = len(out) - 1

@@ -57,6 +57,7 @@ def _bearings(
     power: Floats,
 ) -> Floats:
     out, cell = np.empty(len(rows)), np.empty(len(channels), np.complex64)
+    bits = power.view(np.int32)
     for n in range(len(rows)):
         row, column = np.uintp(rows[n]), np.uintp(columns[n])
         for k in range(len(channels)):
@@ -74,11 +75,12 @@ def _bearings(
                     re, im = re + (a * cos - b * sin), im + (a * sin + b * cos)
                 total = total + (re * re + im * im)
             store(power, (at,), total)
-        best, top = 1, power[1]
-        for k in range(2, len(power) - 1):
-            if power[k] > top:
-                best, top = k, power[k]
-        before, after = power[best - 1], power[best + 1]
+        # Powers sort as their bits do, and a search among integers is vectorised.
+        key = np.int64(0)
+        for k in range(1, len(power) - 1):
+            key = np.maximum(key, np.int64(bits[np.uintp(k)]) << 32 | k)
+        best = key & 0xFFFFFFFF
+        before, top, after = power[best - 1], power[best], power[best + 1]
         shift = (after - before) / max(2 * (2 * top - before - after), 1e-30)
         sine = sines[best] + min(max(shift, -1), 1) * (sines[1] - sines[0])
         sine -= period * np.rint(sine / period)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmgesture.arrays import Floats, Indices
 from mmgesture.dsp.cfar import box_shape
-from mmgesture.simd import LANES, aligned, kernel, load, padded, splat, store
+from mmgesture.simd import LANES, aligned, kernel, lean, load, maximum, padded, splat, store
 
 
 class FastCfar:
@@ -37,78 +37,91 @@ class FastCfar:
         self._power = aligned(np.zeros((loops, padded(ranges))))
         self._sums = aligned(np.zeros((2, loops, padded(padded(ranges) + 2 * reach))))
         self._noise = aligned(np.zeros((loops, padded(ranges))))
-        self._ranges = ranges
+        self._ranges, self._reach = ranges, reach
 
     def __call__(self, spectrum: Floats) -> tuple[Indices, Indices, Floats, Floats]:
         """From (channel, re or im, row, range): the row, range, power and noise of each cell that
         passes. Power is the channels' mean.
         """
         _mean_power(spectrum, self._power)
-        _ring_sums(
-            *(self._power, self._rows, self._guard_rows, self._mirror, self._guard),
-            *(self._sums, self._noise),
+        _ring_means(
+            *(self._power, self._rows, self._guard_rows, self._mirror, self._guard, self._reach),
+            *(self._scale, self._least_noise, self._sums, self._noise),
         )
-        return _passing(
-            self._power, self._noise, self._ranges, self._scale, self._least_noise, self._factor
-        )
+        return _passing(self._power, self._noise, self._ranges, self._factor)
 
 
-@kernel
+@lean
 def _mean_power(spectrum: Floats, power: Floats) -> None:
-    channels, _, rows, width = spectrum.shape
-    for row in range(rows):
-        for at in range(0, width, LANES):
-            total = splat(0.0)
-            for channel in range(channels):
-                re, im = (
-                    load(spectrum, (channel, 0, row, at)),
-                    load(spectrum, (channel, 1, row, at)),
-                )
-                total = total + (re * re + im * im)
-            store(power, (row, at), total * splat(1 / channels))
+    share = splat(1 / len(spectrum))
+    for channel in range(len(spectrum)):
+        for row in range(len(power)):
+            for at in range(0, power.shape[1], LANES):
+                re = load(spectrum, (channel, 0, row, at))
+                im = load(spectrum, (channel, 1, row, at))
+                total = load(power, (row, at)) if channel else splat(0.0)
+                store(power, (row, at), total + (re * re + im * im) * share)
 
 
-@kernel
-def _ring_sums(
+@lean
+def _ring_means(
     power: Floats,
     rows: Indices,
     guard_rows: int,
     mirror: Indices,
     guard: int,
+    reach: int,
+    scale: float,
+    least: float,
     sums: Floats,
     out: Floats,
 ) -> None:
-    """`rows` lists each row's neighbours, the guarded ones first."""
+    """`rows` lists each row's neighbours, the guarded ones first.
+
+    `sums` is (training rows only or all, row, mirrored range).
+    """
     loops, width = power.shape
-    reach = mirror.min()
     for row in range(loops):
         for at in range(0, width, LANES):
             guarded = training = splat(0.0)
-            for n in range(guard_rows):
-                guarded = guarded + load(power, (rows[row, n], at))
-            for n in range(guard_rows, rows.shape[1]):
-                training = training + load(power, (rows[row, n], at))
+            for other in rows[row, :guard_rows]:
+                guarded = guarded + load(power, (other, at))
+            for other in rows[row, guard_rows:]:
+                training = training + load(power, (other, at))
             store(sums, (0, row, reach + at), training)
             store(sums, (1, row, reach + at), training + guarded)
         for n in range(reach):
-            for end in (n, len(mirror) - 1 - n):
-                for kind in range(2):
-                    sums[kind, row, end] = sums[kind, row, mirror[end]]
+            for end in (np.uintp(n), np.uintp(len(mirror) - 1 - n)):
+                inside = np.uintp(mirror[end])
+                sums[0, row, end], sums[1, row, end] = sums[0, row, inside], sums[1, row, inside]
     for row in range(loops):
         for at in range(0, width, LANES):
-            total = splat(0.0)
-            for n in range(2 * reach + 1):
-                total = total + load(sums, (int(abs(n - reach) > guard), row, at + n))
-            store(out, (row, at), total)
+            middle = reach + at
+            total = load(sums, (0, row, middle))
+            for n in range(1, reach + 1):
+                kind = int(n > guard)
+                before, after = (kind, row, middle - n), (kind, row, middle + n)
+                total = total + (load(sums, before) + load(sums, after))
+            store(out, (row, at), maximum(total * splat(scale), splat(least)))
 
 
 @kernel
 def _passing(
-    power: Floats, ring: Floats, ranges: int, scale: float, least_noise: float, factor: float
+    power: Floats, noise: Floats, ranges: int, factor: float
 ) -> tuple[Indices, Indices, Floats, Floats]:
-    noise = np.maximum(ring[:, :ranges] * scale, least_noise)
-    rows, columns = np.nonzero(power[:, :ranges] > factor * noise)
-    found = np.empty((2, len(rows)))
-    for n in range(len(rows)):
-        found[0, n], found[1, n] = power[rows[n], columns[n]], noise[rows[n], columns[n]]
-    return rows, columns, found[0], found[1]
+    # Counting is vectorised, and shows which few rows need a search.
+    ratio, counts = np.float32(factor), np.zeros(len(power), np.intp)
+    for row in range(len(power)):
+        count = 0
+        for column in range(ranges):
+            count += power[row, column] > ratio * noise[row, column]
+        counts[row] = count
+    cells, levels = np.empty((2, counts.sum()), np.intp), np.empty((2, counts.sum()))
+    n = 0
+    for row in range(len(power)):
+        for column in range(ranges if counts[row] else 0):
+            if power[row, column] > ratio * noise[row, column]:
+                cells[0, n], cells[1, n] = row, column
+                levels[0, n], levels[1, n] = power[row, column], noise[row, column]
+                n += 1
+    return cells[0], cells[1], levels[0], levels[1]

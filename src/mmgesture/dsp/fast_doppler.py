@@ -1,15 +1,14 @@
-"""The Doppler transform as small real matrix products, with clutter removal built in.
+"""The Doppler transform, with clutter removal and TX phase compensation built in."""
 
-After windowing, the loops fold in half: sums meet only cosines and differences only sines, and
-bins d and -d share both. Where the length allows, each half folds once more, into even and odd d.
-"""
+from functools import cached_property
 
 import numpy as np
 
 from mmgesture.arrays import Floats, Indices
+from mmgesture.dsp.fast_fft import Plan, fft, plan
 from mmgesture.dsp.transforms import doppler_bins, hann, tx_compensation
 from mmgesture.radar.radar import Radar
-from mmgesture.simd import LANES, aligned, kernel, load, matmul, splat, store
+from mmgesture.simd import LANES, aligned, kernel, lean, load, splat, store
 
 MIN_LOOPS = 4
 _SLOW_BINS = np.array([-1, 0, 1])  # the only ones in which the window puts a target at rest
@@ -21,7 +20,7 @@ class FastDoppler:
     With `forgetting`, the three slow bins follow again, less only the background, which keeps what
     creeps from frame to frame. The background takes up that share of each frame's mean.
     Without `remove_static`, neither is removed.
-    The window must be symmetric, and is Hann by default.
+    The window is Hann by default. Phase is measured at the middle loop.
     """
 
     def __init__(
@@ -44,112 +43,85 @@ class FastDoppler:
         self._forgetting = forgetting
         self._has_background = not forgetting
 
-        twice = loops % 4 == 0
-        terms = loops // 4 if twice else (loops + 1) // 2
-        from_middle = np.arange(loops) - (loops - 1) / 2
-        # Bases over (cosine or sine, parity of d, d // 2, term).
-        speeds = np.arange(2)[:, None] + 2 * np.arange(np.abs(bins).max() // 2 + 1)
-        phase = 2 * np.pi * np.multiply.outer(speeds, from_middle[:terms]) / loops
-        once_only = np.where(from_middle[:terms] == 0, 0.5, 1)  # a middle loop folds onto itself
-        self._bases = aligned(np.stack([np.cos(phase), np.sin(phase)]) * once_only)
-        self._window = aligned(window)
-        speed = np.abs(self.bins)
-        self._sources = np.column_stack([speed % 2, speed // 2, np.sign(self.bins)])
-
-        # What a constant 1 leaves in each row; the mean or the background times that is removed.
-        constant = np.cos(2 * np.pi * np.outer(self.bins, from_middle) / loops) @ window
+        self._plan, self._window = plan(loops), aligned(window)
+        self._sources = self._plan.rows[self.bins % loops]
         slots = tx_compensation(self.bins, loops=loops, tx_count=settings.tx_count)
-        factors = slots[:, channels // settings.rx_count] * radar.channel_factors[channels]
-        self._factors = aligned(np.stack([factors.real, factors.imag], axis=-1))
-        self._constant = aligned(constant * remove_static)
+        factors = slots.T[channels // settings.rx_count] * radar.channel_factors[channels, None]
+        factors = factors * np.exp(1j * np.pi * self.bins * (loops - 1) / loops)
+        # What a constant 1 leaves in each row; the mean or the background times that is removed.
+        constant = np.fft.fft(window)[self.bins % loops] * remove_static
+        self._static_rows = np.flatnonzero(np.abs(constant) > 1e-9 * np.abs(window).sum())
+        both = np.stack([factors, -factors * constant])
+        self._factors = aligned(np.stack([both.real, both.imag], axis=-1))
 
-        self._folded = aligned(np.zeros((2, 2, terms, width)))
-        self._sums = aligned(np.zeros((2, 2, 2, speeds.shape[1], width)))
-        self._clutter = aligned(np.zeros((len(channels), 2, 2, width)))
-        self._spectrum = aligned(np.zeros((len(channels), 2, len(self.bins), width)))
+        self._work = aligned(np.zeros((loops, 2 * LANES)))
+        self._background = aligned(np.zeros((len(channels), 2, width)))
+
+    @cached_property
+    def _spectrum(self) -> Floats:
+        channels, _, width = self._background.shape
+        return aligned(np.zeros((channels, 2, len(self.bins), width)))
 
     def reset(self) -> None:
         self._has_background = False
 
-    def __call__(self, chirps: Floats) -> Floats:
+    def __call__(self, chirps: Floats, out: Floats | None = None) -> Floats:
         """(channel, re or im, loop, range) to (channel, re or im, row, range), which is valid until
-        the next call.
+        the next call. With a row for each loop, `out` may be `chirps`, which spares the cache.
         """
         if not self._has_background:
-            self._clutter[:, :, 1] = chirps.mean(axis=2)
+            self._background[:] = chirps.mean(axis=2)[..., : self._background.shape[2]]
             self._has_background = True
+        out = self._spectrum if out is None else out
         _transform(
-            *(chirps, self._window, self._bases, self._sources, self._factors, self._constant),
-            *(self._first_repeat, self._forgetting, self._clutter, self._folded, self._sums),
-            self._spectrum,
+            *(chirps, self._window, self._work, self._plan, self._sources, self._factors),
+            *(self._static_rows, self._first_repeat, self._forgetting, self._background, out),
         )
-        return self._spectrum
+        return out
 
 
-@kernel
-def _fold(chirps: Floats, window: Floats, mean: Floats, folded: Floats) -> None:
-    """chirps (loop, range) to folded (cosine or sine, parity of d, term, range), and their mean."""
-    loops, terms = len(chirps), folded.shape[2]
-    for at in range(0, chirps.shape[1], LANES):
-        total = splat(0.0)
-        for term in range(terms):
-            early, late = load(chirps, (term, at)), load(chirps, (loops - 1 - term, at))
-            total = total + (early if 2 * term + 1 == loops else early + late)
-            even, odd = (early + late) * splat(window[term]), (early - late) * splat(window[term])
-            inner_even = inner_odd = splat(0.0)
-            if 4 * terms == loops:
-                inner = loops // 2 - 1 - term
-                early, late = load(chirps, (inner, at)), load(chirps, (loops - 1 - inner, at))
-                total = total + (early + late)
-                weight = splat(window[inner])
-                inner_even, inner_odd = (early + late) * weight, (early - late) * weight
-            store(folded, (0, 0, term, at), even + inner_even)
-            store(folded, (0, 1, term, at), even - inner_even)
-            store(folded, (1, 0, term, at), odd - inner_odd)
-            store(folded, (1, 1, term, at), odd + inner_odd)
-        store(mean, (at,), total * splat(1 / loops))
-
-
-@kernel
+@lean
 def _transform(
     chirps: Floats,
     window: Floats,
-    bases: Floats,
+    work: Floats,
+    plan: Plan,
     sources: Indices,
     factors: Floats,
-    constant: Floats,
+    static_rows: Indices,
     first_repeat: int,
     forgetting: float,
-    clutter: Floats,
-    folded: Floats,
-    sums: Floats,
-    spectrum: Floats,
+    background: Floats,
+    out: Floats,
 ) -> None:
-    """clutter is (channel, re or im, mean or background, range)."""
-    channels, _, _, width = chirps.shape
+    """factors is (of the transform or of the clutter, channel, row, re or im)."""
+    channels, _, width = background.shape
+    loops = len(window)
     for channel in range(channels):
-        for part in range(2):
-            _fold(chirps[channel, part], window, clutter[channel, part, 0], folded)
-            for kind in range(2):
-                for parity in range(2):
-                    matmul(bases[kind, parity], folded[kind, parity], sums[part, kind, parity])
         for at in range(0, width, LANES):
+            mean_re = mean_im = splat(0.0)
+            for loop in range(loops):
+                re, im = load(chirps, (channel, 0, loop, at)), load(chirps, (channel, 1, loop, at))
+                mean_re, mean_im = mean_re + re, mean_im + im
+                store(work, (loop, 0), re * splat(window[loop]))
+                store(work, (loop, LANES), im * splat(window[loop]))
+            fft(work, plan)
             for row in range(len(sources)):
-                parity, which, sign = sources[row, 0], sources[row, 1], splat(sources[row, 2])
-                removed, share = int(row >= first_repeat), splat(constant[row])
-                re = load(sums, (0, 0, parity, which, at))
-                im = load(sums, (1, 0, parity, which, at))
-                re = re + sign * load(sums, (1, 1, parity, which, at))
-                im = im - sign * load(sums, (0, 1, parity, which, at))
-                re = re - share * load(clutter, (channel, 0, removed, at))
-                im = im - share * load(clutter, (channel, 1, removed, at))
-                turn_re, turn_im = splat(factors[row, channel, 0]), splat(factors[row, channel, 1])
-                store(spectrum, (channel, 0, row, at), re * turn_re - im * turn_im)
-                store(spectrum, (channel, 1, row, at), re * turn_im + im * turn_re)
-            for part in range(2):
-                mean = load(clutter, (channel, part, 0, at))
-                old = load(clutter, (channel, part, 1, at))
-                store(clutter, (channel, part, 1, at), old + splat(forgetting) * (mean - old))
+                re, im = load(work, (sources[row], 0)), load(work, (sources[row], LANES))
+                cos, sin = splat(factors[0, channel, row, 0]), splat(factors[0, channel, row, 1])
+                store(out, (channel, 0, row, at), re * cos - im * sin)
+                store(out, (channel, 1, row, at), re * sin + im * cos)
+
+            mean_re, mean_im = mean_re * splat(1 / loops), mean_im * splat(1 / loops)
+            old_re, old_im = load(background, (channel, 0, at)), load(background, (channel, 1, at))
+            for row in static_rows:
+                re, im = (mean_re, mean_im) if row < first_repeat else (old_re, old_im)
+                cos, sin = splat(factors[1, channel, row, 0]), splat(factors[1, channel, row, 1])
+                for part, change in ((0, re * cos - im * sin), (1, re * sin + im * cos)):
+                    cell = (channel, part, row, at)
+                    store(out, cell, load(out, cell) + change)
+            store(background, (channel, 0, at), old_re + splat(forgetting) * (mean_re - old_re))
+            store(background, (channel, 1, at), old_im + splat(forgetting) * (mean_im - old_im))
 
 
 @kernel

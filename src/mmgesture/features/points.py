@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from mmgesture.dsp.angles import focusing
 from mmgesture.dsp.fast_bearings import FastBearings
 from mmgesture.dsp.fast_cfar import FastCfar
 from mmgesture.dsp.fast_doppler import FastDoppler
-from mmgesture.dsp.fast_range import MIN_SAMPLES, FastRange
+from mmgesture.dsp.fast_full_range import FastFullRange
+from mmgesture.dsp.fast_range import MIN_SAMPLES
 from mmgesture.dsp.transforms import hann
 from mmgesture.errors import InputError
 from mmgesture.radar.frames import AdcFrame
@@ -58,12 +58,14 @@ class PointDetector:
         settings = radar.settings
         loops, samples = settings.loops, settings.samples_per_chirp
         for name, cells, least in (("guard", guard, 0), ("training", training, 1)):
-            if not (isinstance(cells, Integral) and least <= cells <= MAX_CFAR_CELLS):
+            if not (isinstance(cells, int | np.integer) and least <= cells <= MAX_CFAR_CELLS):
                 raise InputError(
                     f"{name} is {cells!r}, but must be a whole number of cells from {least} to "
                     f"{MAX_CFAR_CELLS}."
                 )
-        if not (isinstance(factor, Real) and 0 < factor < math.inf):
+        if not (
+            isinstance(factor, int | float | np.integer | np.floating) and 0 < factor < math.inf
+        ):
             raise InputError(f"factor is {factor!r}, but must be a power ratio above 0, not dB.")
         if samples < MIN_SAMPLES:
             raise InputError(
@@ -73,7 +75,7 @@ class PointDetector:
         self.radar = radar
         channels, width = np.arange(settings.tx_count * settings.rx_count), padded(samples)
         self._range_m = np.arange(samples) * settings.range_resolution_m
-        self._range = FastRange(radar, channels, settings.range_resolution_m, width)
+        self._range = FastFullRange(radar)
         self._doppler = FastDoppler(radar, channels, width, remove_static=remove_static)
         self._velocity_mps = self._doppler.bins * settings.velocity_resolution_mps
         # Well under what rounding to whole counts adds, so only a noiseless frame meets it.
@@ -100,7 +102,8 @@ class PointDetector:
     def __call__(self, frame: AdcFrame) -> Points:
         if frame.radar is not self.radar and frame.radar != self.radar:
             raise InputError("this frame is from another radar than the one that was given.")
-        spectrum = self._doppler(self._range(frame.words))
+        chirps = self._range(frame.words)
+        spectrum = self._doppler(chirps, chirps)
         rows, columns, power, noise = self._cfar(spectrum)
         return Points(
             range_m=self._range_m[columns],
