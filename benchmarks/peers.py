@@ -6,9 +6,9 @@ windows on range and Doppler, power summed over Doppler, boresight in column 16.
 channels form one uniform line in slot order, with no TX phase compensation. Each peer keeps its
 own Hann variant and gain, so compare maps by their peaks, not value by value.
 
-``POINT_PEERS`` likewise give the (range bins, signed Doppler bins, azimuths in degrees) of the cells
-that pass a 2D CA-CFAR. A peer only decodes and transforms there. Windows, CFAR and beams are the
-fastest NumPy found, because the peers' own are slower: xwr's CFAR alone takes 3 ms, mmwcore's 0.8.
+``POINT_PEERS`` likewise give the (range bins, signed Doppler bins, azimuths in degrees) of the
+cells that pass a 2D CA-CFAR. There a peer only decodes and transforms. Windows, CFAR and beams are
+the fastest NumPy found, since the peers' own CFARs are slower (xwr, mmwcore) or 1D (openradar).
 
 Only signal functions are called: the peers' device classes open sockets to fixed addresses.
 

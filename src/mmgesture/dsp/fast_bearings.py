@@ -1,5 +1,7 @@
 """The angle of single cells along one axis of the array: the top of the strongest beam."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mmgesture.arrays import Complexes, Floats, Indices
@@ -15,7 +17,7 @@ class FastBearings:
     """
 
     def __init__(
-        self, lines: list[Indices], places: Floats, spacing: float, focus: Complexes
+        self, lines: Sequence[Indices], places: Floats, spacing: float, focus: Complexes
     ) -> None:
         self._channels = np.concatenate(lines)
         self._bounds = np.cumsum([0, *map(len, lines)])
