@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark accuracy hand6
+.PHONY: demo test lint benchmark accuracy accuracy-rigs hand6 dual8
 
 demo: $(VENV)/.installed
 	@$(BIN)/mmgesture demo
@@ -19,9 +19,13 @@ lint: $(VENV)/.installed-dev
 # The peers get an environment of their own; mmwcore needs Python 3.12.
 benchmark: .venv-peers/.installed
 	.venv-peers/bin/python benchmarks/maps.py
+	.venv-peers/bin/python benchmarks/points.py
 
 accuracy: $(VENV)/.installed
 	$(BIN)/python benchmarks/hand6.py
+
+accuracy-rigs: $(VENV)/.installed
+	$(BIN)/python benchmarks/rigs.py
 
 hand6: build/hand6-scenes $(VENV)/.installed-dev
 	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/hand6.mmg \
@@ -29,6 +33,12 @@ hand6: build/hand6-scenes $(VENV)/.installed-dev
 
 build/hand6-scenes: | $(VENV)/.installed
 	$(BIN)/mmgesture simulate $@ --scenes 6000 --seed 1
+
+dual8: build/dual8-scenes $(VENV)/.installed-dev
+	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/dual8.mmg --epochs 15 --overwrite
+
+build/dual8-scenes: | $(VENV)/.installed
+	$(BIN)/mmgesture simulate $@ --scenes 4000 --features velocity --seed 1
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -14,8 +14,8 @@ from timing import Calls, line_radar, plant, report
 import mmgesture
 from mmgesture.dsp.cfar import cfar
 from mmgesture.dsp.peaks import range_doppler_power
+from mmgesture.dsp.points import PointDetector
 from mmgesture.dsp.transforms import doppler_bins, doppler_transform, range_transform, remove_static
-from mmgesture.features.points import PointDetector
 
 # (samples, loops, TX). The first is the only one that was tuned for.
 SHAPES = [(128, 64, 3), (64, 32, 2), (96, 64, 3), (208, 50, 2), (256, 128, 2), (304, 128, 3)]

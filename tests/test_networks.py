@@ -17,6 +17,10 @@ def seeded():
     torch.manual_seed(0)
 
 
+def shape_for(name, shape):
+    return (4, 1, 1) if ARCHITECTURES[name].takes_vectors else shape
+
+
 def pipeline_of(name, shape, classes):
     network = ARCHITECTURES[name](shape, classes)
     pipeline = Pipeline(network, classes, torch.full((shape[0],), 2.0), torch.tensor(3.0))
@@ -27,7 +31,7 @@ def pipeline_of(name, shape, classes):
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_exported_graphs_equal_the_network(name):
-    shape = (2, 20, 27)
+    shape = shape_for(name, (2, 20, 27))
     pipeline = pipeline_of(name, shape, 5)
     methods = {
         "encoder": pipeline.encode,
@@ -44,8 +48,9 @@ def test_exported_graphs_equal_the_network(name):
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_encoding_step_by_step_equals_encoding_the_whole(name):
-    pipeline = pipeline_of(name, (4, 32, 32), 11)
-    maps, profile = torch.rand(12, 4, 32, 32), torch.rand(12, 32)
+    shape = shape_for(name, (4, 32, 32))
+    pipeline = pipeline_of(name, shape, 11)
+    maps, profile = torch.rand(12, *shape), torch.rand(12, shape[1])
     each = [pipeline.encode(maps[n : n + 6], profile[n : n + 6]) for n in range(7)]
     torch.testing.assert_close(torch.cat(each), pipeline.encode(maps, profile), atol=1e-4, rtol=0)
 

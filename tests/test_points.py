@@ -12,8 +12,8 @@ from mmgesture import AdcFrame, Radar, load_board
 from mmgesture.dsp import fast_fft, transforms
 from mmgesture.dsp.angles import angle_transform
 from mmgesture.dsp.cfar import cfar, local_noise
+from mmgesture.dsp.points import PointDetector
 from mmgesture.errors import InputError
-from mmgesture.features.points import PointDetector
 from mmgesture.radar.layout import SampleLayout
 from mmgesture.radar.settings import DDF_CT_SETTINGS
 from mmgesture.simd import LANES, aligned

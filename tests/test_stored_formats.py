@@ -1,9 +1,12 @@
 """Files that released versions wrote. They are never regenerated."""
 
+import shutil
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 import pytest
+from second_rig import write_rig_scene
 from textbook import Setup, Target
 
 import mmgesture
@@ -24,6 +27,10 @@ def write_clips(folder):
     return folder
 
 
+def write_rig_clip(folder):
+    return write_rig_scene(folder / "push/1", 1, gestures=["push"], radars=("awr1642", "isk")).rig
+
+
 @pytest.mark.parametrize("name", ["dataset-1", "dataset-1-ddf-ct"])
 def test_stored_features_are_what_their_recipe_makes_today(name, tmp_path):
     old = mmgesture.Dataset.open(STORED / name)
@@ -41,3 +48,19 @@ def test_a_stored_model_still_names_and_spots(tmp_path):
     capture = mmgesture.open(write_clips(tmp_path) / "p1/push/adc_data.bin")
     events = mmgesture.Recognizer(capture.rig, model).run(capture)
     assert [event.gesture for event in events] == ["push"]
+
+
+def test_a_stored_rig_still_opens(tmp_path):
+    Setup().write(tmp_path, [])
+    first, second = (rig := mmgesture.load_rig(shutil.copy(STORED / "rig-1.toml", tmp_path))).radars
+    assert (first.layout.q_first, second.layout.q_first) == (False, True)
+    assert astuple(rig.poses[1]) == pytest.approx((0.45, -0.02, 0.1, -20, 5, 90))
+
+
+def test_stored_velocities_mean_what_they_mean_today(tmp_path):
+    old = mmgesture.Dataset.open(STORED / "dataset-1-velocity")
+    assert mmgesture.evaluate(old, mmgesture.Model.load("dual8")).accuracy == 1
+    new = mmgesture.import_folders(tmp_path, tmp_path / "set", rig=write_rig_clip(tmp_path))
+    stored, made = (each.features(each.recordings[0]).maps[:, :2] for each in (old, new))
+    assert stored[:, 1].min() < -0.3
+    assert np.sqrt(np.mean((stored - made) ** 2)) < 0.05

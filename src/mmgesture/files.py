@@ -25,27 +25,34 @@ def describe(error: Exception) -> str:
     return str(error)
 
 
-def read_text(path: Path) -> str:
-    """A configuration's text. Bytes that are not UTF-8 can only matter inside comments."""
+def read_text(path: Path, kind: str = "configuration", most_bytes: int = MAX_TEXT_BYTES) -> str:
+    """A small file's text. Bytes that are not UTF-8, as in a comment, become marks."""
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{path}: over 1 MB, too large for a configuration. Check the path.")
+    if path.stat().st_size > most_bytes:
+        raise InputError(
+            f"{path}: over {most_bytes >> 20} MB, too large for a {kind}. Check the path."
+        )
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def check_version(found: int, newest: int, path: Path) -> None:
+    if found > newest:
+        raise InputError(
+            f"{path}: format version {found} is from a newer release. Upgrade mmgesture."
+        )
 
 
 def parse_header(kind: type[Header], text: bytes, path: Path) -> Header:
     """A stored file's JSON header, refusing versions newer than `kind.format_version`."""
     try:
         fields = json.loads(text)
-        if fields["format_version"] <= kind.model_fields["format_version"].default:
-            return kind.model_validate(fields)
+        check_version(fields["format_version"], kind.model_fields["format_version"].default, path)
+        return kind.model_validate(fields)
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: damaged ({describe(error)}). Restore or rebuild it.") from error
-    raise InputError(
-        f"{path}: format version {fields['format_version']} is from a newer release. "
-        "Upgrade mmgesture."
-    )
 
 
 def check_writable(path: Path, *, overwrite: bool = False) -> None:

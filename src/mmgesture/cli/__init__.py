@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mmgesture.cli import captures, learning
+from mmgesture.cli import captures, learning, rigs
 from mmgesture.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 app.command()(captures.demo)
 app.command()(captures.inspect)
 app.command()(captures.recognize)
+app.command()(rigs.track)
+app.command()(rigs.calibrate)
 app.command()(captures.simulate)
 app.command("import")(learning.import_)
 app.command()(learning.train)

@@ -15,6 +15,7 @@ from mmgesture.outputs import text
 
 def demo(
     seed: Annotated[int | None, Option(min=0, help="Repeat an earlier scene.")] = None,
+    radars: Annotated[int, Option(min=1, max=2, help="2 shows the dual-radar paper's rig.")] = 1,
     plot: Annotated[Path | None, Option(metavar="PNG", help="By default, demo-SEED.png.")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
@@ -24,18 +25,22 @@ def demo(
     if plot:
         pictures.check_picture(plot, overwrite=overwrite)
     note("Simulating and recognising...")
-    result = mmgesture.run_demo(seed)
+    result = mmgesture.run_demo(seed, radars=radars)
     show(text.demo_lines(result))
-    path = plot or Path(f"demo-{result.seed}.png")
+    path = plot or Path(f"demo-{result.seed}{'-dual' if radars == 2 else ''}.png")
     # The default name can only hold this same picture.
     pictures.draw_demo(result, path, overwrite=overwrite or plot is None)
     show([f"Picture: {path}"])
 
 
 def inspect(
-    file: Annotated[Path, Argument(help="A DCA1000 capture, or a .cfg.")],
+    file: Annotated[
+        Path, Argument(help="A capture, a configuration, or a cascade's index or .mat.")
+    ],
     plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the frame's maps.")] = None,
     frame: Annotated[int, Option(help="The frame to look into.")] = 0,
+    rig: shared.Rig = None,
+    radar: Annotated[int, Option(min=1, help="Which radar of the rig made the capture.")] = 1,
     config: shared.Config = None,
     board: shared.Board = None,
     lanes: shared.Lanes = None,
@@ -44,26 +49,28 @@ def inspect(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Show what a capture or a configuration holds."""
-    found = mmgesture.inspect(
-        file, frame=frame, config=config, board=board, lanes=lanes, iq_order=iq_order
-    )
+    options = {"config": config, "board": board, "lanes": lanes, "iq_order": iq_order}
+    found = mmgesture.inspect(file, frame=frame, rig=rig, radar_index=radar - 1, **options)
     if plot:
         from mmgesture.outputs import pictures
 
         if found.frame is None:
-            raise InputError(f"{file}: a configuration has no frames to draw. Give a capture.")
+            raise InputError(f"{file}: has no frames to draw. Give a capture.")
         pictures.draw_frame(found.frame, plot, overwrite=overwrite)
     show([json.dumps(found.as_dict())] if as_json else text.inspection_lines(found))
 
 
 def recognize(
-    capture: Annotated[Path, Argument(help="A DCA1000 capture.")],
+    captures: shared.Captures,
     model: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="By default, the bundled hand6.")
+        str | None,
+        Option(metavar="NAME|FILE", help="By default hand6, or dual8 for several radars."),
     ] = None,
     threshold: Annotated[
         float | None, Option(help="The least confidence of an event. By default, the model's.")
     ] = None,
+    rig: shared.Rig = None,
+    start: shared.Start = None,
     config: shared.Config = None,
     board: shared.Board = None,
     lanes: shared.Lanes = None,
@@ -71,8 +78,10 @@ def recognize(
     as_json: shared.Json = False,
 ) -> None:
     """Print a line for each gesture in a capture."""
-    frames = mmgesture.open(capture, config=config, board=board, lanes=lanes, iq_order=iq_order)
+    options = {"config": config, "board": board, "lanes": lanes, "iq_order": iq_order}
+    frames = shared.open_captures(captures, rig, start, **options)
     events = mmgesture.Recognizer(frames.rig, model, threshold=threshold).run(frames)
+    shared.note_clocks(frames)
     count = 0
     for event in events:
         show([text.event_json(event) if as_json else text.event_line(event)])
@@ -83,25 +92,28 @@ def recognize(
 def simulate(
     out: Annotated[Path, Argument(help="A .bin file, or a folder.")],
     gestures: Annotated[
-        str | None, Option(help="How many (6 by default), or their names, parted by commas.")
+        str | None,
+        Option(help="How many (one of each by default), or their names, parted by commas."),
     ] = None,
     idle: Annotated[
         float | None, Option(metavar="SECONDS", help="Time spent sitting, after the gestures.")
     ] = None,
     distance: Annotated[
-        float | None, Option(metavar="METRES", help="By default, from 0.1 to 1.5 at random.")
+        float | None, Option(metavar="METRES", help="By default, at random.")
     ] = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="By default, the DDF-CT paper's settings.")
     ] = None,
     board: shared.Board = None,
+    rig: shared.Rig = None,
+    hands: Annotated[int, Option(min=1, max=2, help="Two hands make gestures at once.")] = 1,
     scenes: Annotated[
         int | None,
         Option(
             min=1,
             max=100_000,
-            help="Make a data set of this many scenes. Each has its own radar, unless --config or "
-            "--board is given.",
+            help="Make a data set of this many scenes. Each has its own radar, unless --config, "
+            "--board or --rig is given.",
         ),
     ] = None,
     features: shared.FeatureKind = "default",
@@ -111,27 +123,42 @@ def simulate(
     """Write a simulated capture, or a data set of many scenes."""
     from numpy.random import default_rng
 
-    from mmgesture.features.recipes import RAW_RECIPES
-
+    if rig and (config or board):
+        raise InputError(
+            "a rig names its own configurations and boards. Drop --config and --board."
+        )
     radar = mmgesture.load_radar(config, board=board) if config else mmgesture.ddf_ct_radar(board)
+    loaded = mmgesture.load_rig(rig) if rig else mmgesture.Rig((radar,))
+    count = int(gestures) if gestures and gestures.isdecimal() else None
+    named = shared.names(gestures) if gestures and count is None else None
     if scenes:
-        if (gestures, idle, distance) != (None, None, None):
-            raise InputError(
-                "--scenes draws its own gestures, idle time and distances. Drop those."
-            )
+        if (count, idle, hands) != (None, None, 1):
+            raise InputError("--scenes takes no number of gestures, --idle or --hands. Drop those.")
         with shared.progress_bar("Simulating") as progress:
             dataset = mmgesture.simulate_dataset(
                 out,
                 scenes=scenes,
                 seed=seed,
-                radar=radar if config or board else None,
-                recipe=RAW_RECIPES[features],
+                radar=loaded if config or board or rig else None,
+                recipe=shared.recipe(features),
+                gestures=named,
+                distance_m=distance,
                 progress=progress,
             )
         show([text.dataset_line(dataset)])
         return
-    rng, gestures = default_rng(seed), gestures or "6"
-    script = int(gestures) if gestures.isdecimal() else shared.names(gestures)
-    scene = mmgesture.random_scene(rng, gestures=script, idle_s=idle or 0, distance_m=distance)
-    path = mmgesture.write_capture(out, scene, radar, seed=rng, overwrite=overwrite)
-    show([f"{path}: {len(scene.truth)} gestures in {scene.duration_s:.1f} s, {radar.board.name}."])
+    if features != "default":
+        raise InputError("--features is for a data set. Add --scenes, or drop it.")
+    rng = default_rng(seed)
+    scene = mmgesture.random_scene(
+        rng, gestures=named or count, idle_s=idle or 0, distance_m=distance, rig=loaded, hands=hands
+    )
+    if len(loaded.radars) > 1:
+        paths = mmgesture.write_captures(out, scene, loaded, seed=rng, overwrite=overwrite)
+    else:
+        paths = [
+            mmgesture.write_capture(out, scene, loaded.radars[0], seed=rng, overwrite=overwrite)
+        ]
+    boards = " and ".join(each.board.name for each in loaded.radars)
+    summary = f"{len(scene.truth)} gestures in {scene.duration_s:.1f} s, {boards}"
+    show([f"{' '.join(map(str, paths))}: {summary}."])

@@ -18,10 +18,14 @@ if TYPE_CHECKING:
 DatasetPath = Annotated[Path, Argument(help="A data set's folder.")]
 Architecture = Annotated[
     str | None,
-    Option("--arch", metavar="NAME", help="range-flow or ddf-ct. By default, the preset's."),
+    Option(
+        "--arch",
+        metavar="NAME",
+        help="range-flow or ddf-ct for maps; stroke-tcn or lstm for velocity.",
+    ),
 ]
 Preset = Annotated[
-    str | None, Option(metavar="NAME", help="The training recipe: default, or the paper's ddf-ct.")
+    str | None, Option(metavar="NAME", help="The training recipe: default, ddf-ct or dual-radar.")
 ]
 Epochs = Annotated[int | None, Option(min=1, help="At most this many. By default, the preset's.")]
 By = Annotated[
@@ -31,20 +35,21 @@ By = Annotated[
 
 
 def import_(
-    source: Annotated[Path, Argument(help="A folder of clips.")],
+    source: Annotated[Path, Argument(help="A folder of clips, or a manifest CSV.")],
     dataset: Annotated[Path, Argument(help="The data set's folder, which must be new or empty.")],
     layout: Annotated[
         Literal["folders", "soli"], Option(help="folders is SOURCE/[PERSON/]GESTURE/CLIP.bin.")
     ] = "folders",
     features: shared.FeatureKind = "default",
+    rig: shared.Rig = None,
     config: shared.Config = None,
     board: shared.Board = None,
     lanes: shared.Lanes = None,
     iq_order: shared.IqOrder = None,
 ) -> None:
     """Make a data set from labelled clips."""
-    from mmgesture.features.recipes import RAW_RECIPES
-
+    if layout == "soli" and (features != "default" or rig or config or board or lanes or iq_order):
+        raise InputError("Soli's maps are ready-made. Drop the options about features and radars.")
     with shared.progress_bar("Importing") as progress:
         if layout == "soli":
             made = mmgesture.import_soli(source, dataset, progress=progress)
@@ -52,7 +57,8 @@ def import_(
             made = mmgesture.import_folders(
                 source,
                 dataset,
-                recipe=RAW_RECIPES[features],
+                recipe=shared.recipe(features),
+                rig=rig,
                 config=config,
                 board=board,
                 lanes=lanes,

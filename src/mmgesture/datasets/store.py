@@ -35,6 +35,7 @@ class Recording(BaseModel, frozen=True):
 
     name: str
     person: str | None = None
+    room: str | None = None
     frames: int = Field(gt=0)
     frame_period_s: float = Field(gt=0)
     segments: tuple[Segment, ...]

@@ -3,56 +3,88 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from mmgesture.datasets.store import Recording, Take
 from mmgesture.errors import InputError, concerning
-from mmgesture.features.activity import busiest_stretch
+from mmgesture.features.activity import busiest_stretch, fastest_stretch
 from mmgesture.features.ddf_ct import kept_runs
-from mmgesture.features.recipes import DdfCtRecipe, Features, MapRecipe, Recipe
+from mmgesture.features.feeds import Tick, open_feed
+from mmgesture.features.recipes import DdfCtRecipe, Features, MapRecipe, Recipe, VelocityRecipe
 from mmgesture.features.timeline import stack
+from mmgesture.features.velocities import TICK_S
 from mmgesture.radar.frames import Frame
-from mmgesture.radar.radar import Radar
 from mmgesture.radar.resolution import Resolution
+from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE, Segment
+from mmgesture.tracking.hands import MAX_HANDS
 
 _SETTLING_S = 0.1
+_HANDOVER_S = 1.5
 
 
 def make_take(
     frames: Iterable[Frame],
     recipe: Recipe,
-    source: Radar | float,
+    source: Rig | float,
     labels: str | Sequence[Segment],
     *,
     name: str,
     person: str | None = None,
+    room: str | None = None,
 ) -> Take:
-    """`source` is the radar, or the frame period in seconds of ready-made maps. `labels` are the
+    """`source` is the rig, or the frame period in seconds of ready-made maps. `labels` are the
     segments of a continuous recording, or the one gesture that a clip holds.
     """
-    radar = source if isinstance(source, Radar) else None
-    period_s = source.settings.frame_period_s if isinstance(source, Radar) else source
+    ticks: list[Tick] = []
+    times_s = []
     with concerning(name):
-        each = list(map(recipe.featurizer(radar), frames))
-    if not each:
-        raise InputError(f"{name}: has no frames. Remove it.")
-    features = stack(each)
+        period_s, push = open_feed(recipe, source)
+        for frame in frames:
+            times_s.append(frame.time_s)
+            ticks += push(frame)
+        if not times_s:
+            raise InputError("has no frames. Remove it.")
+        if isinstance(recipe, VelocityRecipe):
+            features = _busier_hand(ticks, recipe.channels, (times_s[0], times_s[-1]))
+        else:
+            features = stack(tick.features for tick in ticks if tick.features)
     if isinstance(labels, str):
         span = _gesture_frames(features, recipe, period_s)
         gesture = NONE if labels.lower() == NONE else labels
+        if isinstance(recipe, VelocityRecipe) and gesture != NONE and not features.profile.any():
+            raise InputError(f"{name}: shows no moving hand. Check it with track, or remove it.")
         labels = [Segment(gesture, float(span.start * period_s), float(span.stop * period_s))]
     recording = Recording(
         name=name,
         person=person,
-        frames=len(each),
+        room=room,
+        frames=len(features.maps),
         frame_period_s=period_s,
         segments=tuple(labels),
-        resolution=Resolution.of(radar) if radar else None,
+        resolution=Resolution.of(source) if isinstance(source, Rig) else None,
     )
     return Take(recording, features)
 
 
+def _busier_hand(ticks: list[Tick], channels: int, span_s: tuple[float, float]) -> Features:
+    """Labels name no hand, so at each time they are taken to be of the one that moves more."""
+    first_s, last_s = span_s
+    count = round((last_s - first_s) / TICK_S) + 3  # a frame ends after its start
+    maps = np.zeros((MAX_HANDS, count, channels, 1, 1), np.float32)
+    speeds = np.zeros((MAX_HANDS, count, 1), np.float32)
+    for time_s, hand, features in ticks:
+        if features:
+            at = hand, min(round((time_s - first_s) / TICK_S), count - 1)
+            maps[at], speeds[at] = features
+    effort = ndimage.uniform_filter1d(speeds[..., 0] ** 2, round(_HANDOVER_S / TICK_S))
+    chosen = effort.argmax(axis=0), np.arange(count)
+    return Features(maps[chosen], speeds[chosen])
+
+
 def _gesture_frames(features: Features, recipe: Recipe, period_s: float) -> slice:
+    if isinstance(recipe, VelocityRecipe):
+        return fastest_stretch(features.profile[:, 0])
     if isinstance(recipe, DdfCtRecipe) and (runs := kept_runs(features, recipe, period_s)):
         return max(runs, key=lambda run: run.stop - run.start)
     frames = np.arange(len(features.maps))

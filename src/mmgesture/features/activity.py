@@ -16,10 +16,19 @@ def busiest_stretch(maps: Array, frame_period_s: float) -> slice:
     frames = np.arange(len(maps))
     ahead, behind = (smooth.take(frames + by, axis=0, mode="clip") for by in (reach, -reach))
     change = np.linalg.norm(ahead - behind, axis=1)
-    # Breathing and noise change the maps all the time.
-    usual = np.quantile(change, 0.1)
-    excess = np.maximum(change - usual - 0.3 * (change.max() - usual), 0)
+    return _bulk(change, 0.3, 0.01)
+
+
+def fastest_stretch(speed_mps: Array) -> slice:
+    """The frames that hold nearly all of a hand's movement, but for its drifting."""
+    return _bulk(speed_mps, 0.25, 0.002)
+
+
+def _bulk(activity: Array, floor_share: float, tail_share: float) -> slice:
+    # Breathing and noise go on all the time.
+    usual = np.quantile(activity, 0.1)
+    excess = np.maximum(activity - usual - floor_share * (activity.max() - usual), 0)
     if not excess.any():
-        return slice(0, len(maps))
-    first, last = np.searchsorted(np.cumsum(excess) / excess.sum(), [0.01, 0.99])
+        return slice(0, len(activity))
+    first, last = np.searchsorted(np.cumsum(excess) / excess.sum(), [tail_share, 1 - tail_share])
     return slice(int(first), int(last) + 1)

@@ -105,10 +105,8 @@ class MapExtractor:
         self._doppler.reset()
 
     def __call__(self, frame: AdcFrame) -> Maps:
-        if frame.radar is not self.radar and frame.radar != self.radar:
-            raise InputError("this frame is from another radar than the one that was given.")
         ranges, reached = len(self.range_m), self._reached
-        chirps = self._range(frame.words)
+        chirps = self._range(frame.words_of(self.radar))
         if reached < ranges:
             chirps[..., reached:] = 0
         maps, power = self._angles(self._doppler(chirps))

@@ -11,6 +11,7 @@ from mmgesture.errors import InputError
 from mmgesture.features.maps import MapExtractor, MapGrid, Maps
 from mmgesture.radar.frames import AdcFrame, Frame, MapFrame
 from mmgesture.radar.radar import Radar
+from mmgesture.radar.rig import Rig
 
 # Levels run from 0 to 127 over this span, which ends at the frame's strongest cell at the latest.
 # Bounded like that, they look alike whatever the receiver's gain and however quiet it is.
@@ -128,5 +129,27 @@ class ReadyMadeRecipe(BaseModel, frozen=True, extra="forbid"):
         return Features(maps, maps.mean(axis=(0, 2)))
 
 
-Recipe = Annotated[MapRecipe | DdfCtRecipe | ReadyMadeRecipe, Field(discriminator="kind")]
-RAW_RECIPES: dict[str, Recipe] = {"default": MapRecipe(), "ddf-ct": DdfCtRecipe()}
+class VelocityRecipe(BaseModel, frozen=True, extra="forbid"):
+    """Each hand's velocity vector, from several radars, as maps of one cell; the profile is its
+    speed. `dual-radar` takes it from that paper's chain.
+    """
+
+    kind: Literal["velocity", "dual-radar"] = "velocity"
+
+    @property
+    def channels(self) -> int:
+        return 4 if self.kind == "velocity" else 2
+
+
+Recipe = Annotated[
+    MapRecipe | DdfCtRecipe | ReadyMadeRecipe | VelocityRecipe, Field(discriminator="kind")
+]
+RAW_RECIPES: dict[str, Recipe] = {
+    "ddf-ct": DdfCtRecipe(),
+    "velocity": VelocityRecipe(),
+    "dual-radar": VelocityRecipe(kind="dual-radar"),
+}
+
+
+def default_recipe(rig: Rig | None) -> Recipe:
+    return VelocityRecipe() if rig and len(rig.radars) > 1 else MapRecipe()

@@ -1,15 +1,16 @@
 """Boards from TOML files: the bundled ones by name, and a user's by path."""
 
 import re
-import tomllib
 from pathlib import Path
+
+import tomlkit
 
 from mmgesture.errors import InputError
 from mmgesture.files import describe, read_text
 from mmgesture.radar.board import Board
 
 _FOLDER = Path(__file__).parent / "boards"
-_ALIASES = {"6843": "6843isk", "6843iskods": "6843ods", "1243": "2243"}
+_ALIASES = {"6843": "6843isk", "6843iskods": "6843ods", "1243": "2243", "mmwcasrf": "mmwcas"}
 
 
 def board_names() -> list[str]:
@@ -24,7 +25,7 @@ def load_board(board: str | Path | Board) -> Board:
     if path.suffix.lower() != ".toml":
         # The automotive and industrial versions of a board have the same antennas.
         model = re.sub(r"^[aix]wr|boost|evm|[-_ ]", "", str(board).lower())
-        known = {name[3:]: name for name in board_names()}
+        known = {re.sub("^[ai]wr", "", name): name for name in board_names()}
         if (name := known.get(_ALIASES.get(model, model))) is None:
             raise InputError(
                 f"unknown board {str(board)!r}. Choose one of {', '.join(board_names())}, "
@@ -33,6 +34,10 @@ def load_board(board: str | Path | Board) -> Board:
         path = _FOLDER / f"{name}.toml"
     text = read_text(path)
     try:
-        return Board.model_validate({"name": path.stem} | tomllib.loads(text))
-    except ValueError as error:
+        return Board.model_validate({"name": path.stem} | tomlkit.parse(text).unwrap())
+    except (ValueError, tomlkit.exceptions.TOMLKitError) as error:
         raise InputError(f"{path}: not a board file ({describe(error)}).") from error
+
+
+def format_board(board: Board) -> str:
+    return tomlkit.dumps(board.model_dump(mode="json", exclude_none=True))

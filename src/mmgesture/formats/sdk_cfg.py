@@ -3,11 +3,10 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
-from mmgesture.errors import InputError, concerning
-from mmgesture.files import read_text
+from mmgesture.errors import InputError
 from mmgesture.radar.layout import SampleLayout
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.settings import ChirpSettings
@@ -42,20 +41,16 @@ class SdkConfig:
     rx_interleaved: bool  # only 4-lane devices order their samples this way
     board_hint: str | None  # from a "% Board:" or "% Platform:" comment
 
-    def layout(self, lanes: int) -> SampleLayout:
+    def layout(self, lanes: int, *, cascaded: bool = False) -> SampleLayout:
         if self.rx_interleaved and lanes == 2:
             raise InputError(
                 "adcbufCfg interleaves the RX channels, as 4-lane boards do, but this board has "
                 "2 lanes. Check --board."
             )
         group = self.chirps_per_group if lanes == 2 else 1
-        return SampleLayout(lanes=lanes, q_first=self.q_first, chirps_per_group=group)
-
-
-def read_cfg(path: Path) -> SdkConfig:
-    text = read_text(path)
-    with concerning(path):
-        return parse_cfg(text)
+        return SampleLayout(
+            lanes=lanes, q_first=self.q_first, chirps_per_group=group, cascaded=cascaded
+        )
 
 
 def parse_cfg(text: str) -> SdkConfig:
@@ -139,6 +134,10 @@ def _bits(mask: int) -> tuple[int, ...]:
     return tuple(bit for bit in range(mask.bit_length()) if mask >> bit & 1)
 
 
+def bit_mask(indices: Iterable[int]) -> int:
+    return sum(1 << index for index in set(indices))
+
+
 def _settings(commands: _Commands) -> ChirpSettings:
     rx_mask, tx_mask = (_whole(mask, "channelCfg") for mask in _only(commands, "channelCfg")[:2])
     frame = _only(commands, "frameCfg")
@@ -204,9 +203,6 @@ def format_cfg(radar: Radar) -> str:
     def line(name: str, *values: float) -> str:
         return " ".join([name, *(f"{value:.10g}" for value in values)])
 
-    def mask(indices: tuple[int, ...]) -> int:
-        return sum(1 << index for index in set(indices))
-
     timing_us = (
         settings.idle_time_s * 1e6,
         settings.adc_start_time_s * 1e6,
@@ -220,7 +216,7 @@ def format_cfg(radar: Radar) -> str:
         "sensorStop",
         "flushCfg",
         "dfeDataOutputMode 1",
-        line("channelCfg", mask(settings.rx_indices), mask(settings.tx_order), 0),
+        line("channelCfg", bit_mask(settings.rx_indices), bit_mask(settings.tx_order), 0),
         "adcCfg 2 1",
         line("adcbufCfg", -1, 0, layout.q_first, layout.lanes == 2, layout.chirps_per_group),
         line(

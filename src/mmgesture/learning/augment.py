@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from mmgesture.arrays import Floats
 from mmgesture.features.recipes import Features
+from mmgesture.radar.pose import turn
 
 
 def pace(rng: Generator) -> float:
@@ -20,6 +21,18 @@ def _warp(size: int, scale: float, about: float, shift: float) -> Floats:
 
 
 def vary(steps: Features, rng: Generator) -> Features:
+    return (_vary_vectors if steps.maps.shape[2:] == (1, 1) else _vary_maps)(steps, rng)
+
+
+def _vary_vectors(steps: Features, rng: Generator) -> Features:
+    """Slanted, larger or smaller, and wider or narrower."""
+    vectors = steps.maps * np.float32(np.exp(rng.uniform(-0.12, 0.12)))
+    change = turn(rng.normal(0, 4))[:2, :2] * np.exp(rng.normal(0, 0.07, 2))
+    vectors[:, :2, 0, 0] = vectors[:, :2, 0, 0] @ change
+    return Features(vectors, np.linalg.norm(vectors[:, :2, 0], axis=1))
+
+
+def _vary_maps(steps: Features, rng: Generator) -> Features:
     """Nearer or farther, wider or narrower, and stronger or weaker in each channel."""
     _, channels, ranges, columns = steps.maps.shape
     stretch, widen = np.exp(rng.uniform([-0.08, -0.15], [0.08, 0.15]))

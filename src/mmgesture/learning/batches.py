@@ -47,13 +47,20 @@ class _Span(NamedTuple):
 
 
 class Batcher:
-    def __init__(self, takes: Sequence[Take], labels: Sequence[str], step_s: float) -> None:
-        self._takes, self._step_s = takes, step_s
+    """A batch is BATCH_STEPS steps, or with `clips`, the first pieces to hold that many."""
+
+    def __init__(
+        self, takes: Sequence[Take], labels: Sequence[str], step_s: float, clips: int | None = None
+    ) -> None:
+        self._takes, self._step_s, self._clips = takes, step_s, clips
         self._numbers = {label: number for number, label in enumerate(labels)}
         lengths = np.array([take.recording.duration_s / step_s for take in takes])
         self._pieces = np.repeat(np.arange(len(takes)), np.ceil(lengths / _PIECE_STEPS).astype(int))
         steps = np.minimum(lengths, _PIECE_STEPS)[self._pieces] + ENCODER_STEPS
         self.batches_per_pass = math.ceil(steps.sum() / BATCH_STEPS)
+        if clips:
+            labelled = sum(len(take.recording.segments) for take in takes)
+            self.batches_per_pass = min(math.ceil(labelled / clips), len(self._pieces))
 
     def batches(self, rng: Generator, *, augmented: bool) -> Iterator[Batch]:
         """Without end. All have nearly the same shape, which keeps PyTorch's kernels cached."""
@@ -61,8 +68,8 @@ class Batcher:
         while True:
             for index in rng.permutation(self._pieces):
                 builder.add(*self._piece(self._takes[index], builder.room, rng, augmented))
-                if builder.room < 8:
-                    yield builder.finish()
+                if builder.room < 8 or builder.clips >= (self._clips or math.inf):
+                    yield builder.finish(padded=not self._clips)
                     builder = _Builder(rng)
 
     def _piece(
@@ -115,6 +122,10 @@ class _Builder:
     def room(self) -> int:
         return BATCH_STEPS - self._used - (ENCODER_STEPS - 1)
 
+    @property
+    def clips(self) -> int:
+        return len(self._whole)
+
     def add(self, steps: Features, spans: list[_Span], is_whole: bool) -> None:
         rng, count = self._rng, len(steps.maps)
         indices = self._used + 1 + np.arange(count)
@@ -145,9 +156,9 @@ class _Builder:
             elif span.is_gesture and max(lost_start, lost_end) < 0.7:
                 self._cut.append(placed)
 
-    def finish(self) -> Batch:
+    def finish(self, *, padded: bool) -> Batch:
         indices = np.array(self._timeline + [0] * int(LATEST_STEPS + 1))
-        indices = np.pad(indices, (0, -len(indices) % 256))
+        indices = np.pad(indices, (0, -len(indices) % (256 if padded else 64)))
         ends = np.arange(len(indices)) + 1.0  # a step is over at its end
         due, scored = np.zeros(len(ends), bool), np.ones(len(ends), bool)
         timing, named = np.zeros((len(ends), 2), np.float32), np.zeros(len(ends), np.int64)
@@ -162,7 +173,7 @@ class _Builder:
             due[zone], scored[zone], named[zone] = True, True, span.label
             timing[zone, 0], timing[zone, 1] = since[zone], span.end - span.start
 
-        clips = len(self._whole) // 16 * 16 + 16
+        clips = self.clips // 16 * 16 + 16 if padded else max(self.clips, 2)
         windows, labels = np.zeros((clips, WINDOW_STEPS), np.int64), np.full(clips, -1, np.int64)
         for row, span in enumerate(self._whole):
             stop = round(span.end + self._rng.uniform(EARLIEST_STEPS, LATEST_STEPS))
@@ -173,7 +184,7 @@ class _Builder:
             # Copies, because empty windows would skew batch norm.
             windows = np.resize(windows[: len(self._whole)], windows.shape)
 
-        spare = BATCH_STEPS - self._used
+        spare = BATCH_STEPS - self._used if padded else -self._used % 32
         filler = Features(*(np.repeat(array[-1:], spare, axis=0) for array in self._steps[-1]))
         maps, profile = map(np.concatenate, zip(*self._steps, filler, strict=True))
         return Batch(maps, profile, indices, due, scored, timing, named, windows, labels)

@@ -6,21 +6,22 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
-    architecture: str  # unless another is asked for
+    architecture: str | None = None  # unless another is asked for; None suits the data
     learning_rate: float
     # "anneal": a constant rate until validation stalls, then down to zero, on the validation
     # people too. "plateau": a tenth of the rate after five idle epochs; the best epoch is kept.
-    schedule: Literal["anneal", "plateau"]
+    # "constant": the same rate throughout; the best epoch is kept.
+    schedule: Literal["anneal", "plateau", "constant"]
     epochs: int  # at most
     patience: int  # epochs without a better validation loss before stopping
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     augmented: bool = False
+    batch_clips: int | None = None  # by default, as many as fill a batch's steps
 
 
 PRESETS = {
     "default": Preset(
-        architecture="range-flow",
         learning_rate=4e-3,
         schedule="anneal",
         epochs=40,
@@ -31,5 +32,13 @@ PRESETS = {
     ),
     "ddf-ct": Preset(
         architecture="ddf-ct", learning_rate=0.01, schedule="plateau", epochs=60, patience=12
+    ),
+    "dual-radar": Preset(
+        architecture="lstm",
+        learning_rate=0.005,
+        schedule="constant",
+        epochs=100,
+        patience=100,
+        batch_clips=3,
     ),
 }

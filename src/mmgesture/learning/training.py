@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from mmgesture.datasets.splits import validation_split
 from mmgesture.datasets.store import Dataset, Take
 from mmgesture.errors import InputError
+from mmgesture.features.recipes import VelocityRecipe
 from mmgesture.features.timeline import CLIP_DELAY_STEPS, WINDOW_STEPS
 from mmgesture.learning.batches import Batch, Batcher
 from mmgesture.learning.export import export_graphs
@@ -59,8 +60,15 @@ def train(
     preset = preset or "default"
     recipe = _choose(PRESETS, preset, "preset")
     recipe = replace(recipe, augmented=recipe.augmented and augment)
-    architecture = architecture or recipe.architecture
+    has_vectors = isinstance(dataset.recipe, VelocityRecipe)
+    suited = [name for name, kind in ARCHITECTURES.items() if kind.takes_vectors == has_vectors]
+    architecture = architecture or recipe.architecture or suited[0]
     build = _choose(ARCHITECTURES, architecture, "architecture")
+    if architecture not in suited:
+        raise InputError(
+            f"{dataset.path}: holds {'velocity vectors' if has_vectors else 'maps'}, which "
+            f"{architecture} does not take. Choose {' or '.join(suited)} with --arch."
+        )
     labels = dataset.labels
     if len(labels) < 2:
         raise InputError(
@@ -76,7 +84,7 @@ def train(
     step_s = _step_s(dataset)
     channels, ranges, columns = kept[0].features.maps.shape[1:]
     shape = (channels, ranges, columns)
-    if min(ranges, columns) < _SMALLEST_MAP:
+    if min(ranges, columns) < _SMALLEST_MAP and not has_vectors:
         raise InputError(
             f"{dataset.path}: maps of {ranges} x {columns} are too small to convolve. "
             f"Pad them to {_SMALLEST_MAP} x {_SMALLEST_MAP} or more."
@@ -85,8 +93,11 @@ def train(
     # NumPy's idle threads would spin on the cores that PyTorch needs, and double the time.
     with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"):
         torch.manual_seed(seed)
-        pipeline = Pipeline(build(shape, len(labels)), len(labels), *_peaks(kept))
-        batchers = (Batcher(takes, labels, step_s) for takes in (kept, held_out, kept + held_out))
+        pipeline = Pipeline(build(shape, len(labels)), len(labels), *_peaks(kept, has_vectors))
+        batchers = (
+            Batcher(takes, labels, step_s, recipe.batch_clips)
+            for takes in (kept, held_out, kept + held_out)
+        )
         trainer = _Trainer(pipeline, recipe, epochs or recipe.epochs, seed, *batchers)
         for epoch in trainer.run():
             if progress:
@@ -131,11 +142,13 @@ def _step_s(dataset: Dataset) -> float:
     return max(round(float(fitting_s), 3), min(item.frame_period_s for item in dataset.recordings))
 
 
-def _peaks(takes: Sequence[Take]) -> tuple[torch.Tensor, torch.Tensor]:
+def _peaks(takes: Sequence[Take], has_vectors: bool) -> tuple[torch.Tensor, torch.Tensor]:
     """A typical take's largest value in each map channel, and in the profile."""
     sample = [take.features for take in takes[:: max(len(takes) // 200, 1)]]
     maps = np.median([np.abs(item.maps).max(axis=(0, 2, 3)) for item in sample], axis=0)
     profile = np.median([np.abs(item.profile).max() for item in sample])
+    if has_vectors:
+        maps[:] = profile  # one scale, or directions would bend
     peaks = torch.tensor([*maps, profile], dtype=torch.float32)
     peaks[peaks == 0] = 1
     return peaks[:-1], peaks[-1]
@@ -177,7 +190,7 @@ class _Trainer:
                 best_state = copy.deepcopy(self._pipeline.state_dict())
             if number - best_number >= preset.patience:
                 break
-            if not is_annealed:
+            if preset.schedule == "plateau":
                 plateau.step(validation_loss)
         if not is_annealed:
             self._pipeline.load_state_dict(best_state)

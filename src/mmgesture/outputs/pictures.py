@@ -1,15 +1,17 @@
 """Pictures, drawn without a screen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
+from mmgesture.arrays import Floats
 from mmgesture.dsp.peaks import range_doppler_power
 from mmgesture.dsp.transforms import doppler_bins
 from mmgesture.errors import InputError
@@ -17,12 +19,15 @@ from mmgesture.files import check_writable, staged
 
 if TYPE_CHECKING:
     from mmgesture.evaluation.clips import ClipReport
+    from mmgesture.radar.rig import Rig
     from mmgesture.radar.segments import Segment
     from mmgesture.recognition.spotter import Event
+    from mmgesture.tracking.tracker import HandState
     from mmgesture.workflows.demo import Demo
     from mmgesture.workflows.inspection import FrameView
 
 _RIGHT, _WRONG, _TRUTH = "#1b7f5c", "#c8372d", "#44546a"
+_AXES = ("#2368b5", "#e07b1a", "#7a7a7a")
 
 
 def check_picture(path: Path, *, overwrite: bool = False) -> None:
@@ -65,14 +70,13 @@ def draw_frame(view: "FrameView", path: Path, *, overwrite: bool = False) -> Non
 
 
 def draw_demo(demo: "Demo", path: Path, *, overwrite: bool = False) -> None:
-    grid, score = demo.recipe.grid, demo.score
-    moving = demo.features.maps[:, 1]
-    times_s = np.linspace(0, demo.duration_s, len(moving))
-    # Only the ranges about the hand, or a passer-by would hide it.
-    near = np.abs(grid.range_m - demo.distance_m) < 0.3
+    score = demo.score
     right_events = {match.events[0] for match in score.matches if match.is_right}
     with _figure(path, (12, 6), overwrite) as figure:
-        bars, ranges, angles = figure.subplots(3, sharex=True, height_ratios=[1, 1.3, 1.3])
+        if demo.features is None:
+            bars = _draw_strokes(demo, figure)
+        else:
+            bars = _draw_maps(demo, demo.features.maps[:, 1], figure)
         spans: list[tuple[int, Segment | Event, str]] = [(1, item, _TRUTH) for item in demo.truth]
         spans += [(0, item, _RIGHT if item in right_events else _WRONG) for item in demo.events]
         for row, item, colour in spans:
@@ -80,14 +84,94 @@ def draw_demo(demo: "Demo", path: Path, *, overwrite: bool = False) -> None:
             middle_s = (item.start_s + item.end_s) / 2
             bars.text(middle_s, row + 0.25, item.gesture, ha="center", color=colour, size=9)
         bars.set(yticks=[0, 1], yticklabels=["recognised", "truth"], ylim=(-0.4, 1.7))
-        ranges.pcolormesh(times_s, grid.range_m, moving.max(axis=2).T, cmap="magma")
-        angles.pcolormesh(times_s, grid.azimuth_deg, moving[:, near].max(axis=1).T, cmap="magma")
-        ranges.set(ylabel="range (m)")
-        angles.set(ylabel="azimuth (degrees)", xlabel="time (s)")
         figure.suptitle(
             f"{score.right} of {len(demo.truth)} gestures right: a simulated person "
             f"{demo.distance_m:.1f} m away (seed {demo.seed})"
         )
+
+
+def _draw_maps(demo: "Demo", moving: Floats, figure: Figure) -> Axes:
+    """Returns the axes above them."""
+    _, ranges, angles = figure.subplots(3, sharex=True, height_ratios=[1, 1.3, 1.3])
+    grid, times_s = demo.recipe.grid, np.linspace(0, demo.duration_s, len(moving))
+    # Only the ranges about the hand, or a passer-by would hide it.
+    near = np.abs(grid.range_m - demo.distance_m) < 0.3
+    ranges.pcolormesh(times_s, grid.range_m, moving.max(axis=2).T, cmap="magma")
+    angles.pcolormesh(times_s, grid.azimuth_deg, moving[:, near].max(axis=1).T, cmap="magma")
+    ranges.set(ylabel="range (m)")
+    angles.set(ylabel="azimuth (degrees)", xlabel="time (s)")
+    return figure.axes[0]
+
+
+def _draw_strokes(demo: "Demo", figure: Figure) -> Axes:
+    """The velocity over time, and each gesture's path. Returns the axes above them."""
+    grid = figure.add_gridspec(3, len(demo.truth), height_ratios=[1, 1.3, 1.3])
+    bars = figure.add_subplot(grid[0, :])
+    speeds = figure.add_subplot(grid[1, :], sharex=bars)
+    _draw_velocity(demo.hands, speeds)
+    for column, item in enumerate(demo.truth):
+        axes = figure.add_subplot(grid[2, column], xticks=[], yticks=[], xlabel=item.gesture)
+        true_m = demo.scene.hand_m(np.linspace(item.start_s, item.end_s))[:, :2]
+        # Turned half round, as the performer sees it.
+        axes.plot(*(true_m.mean(axis=0) - true_m).T, color=_TRUTH, alpha=0.35, linewidth=5)
+        during = [x for x in demo.hands if item.start_s - 0.05 < x.time_s < item.end_s + 0.05]
+        if during:
+            found_m = np.array([hand.position_m[:2] for hand in during])
+            axes.plot(*(found_m.mean(axis=0) - found_m).T, ".-", color=_RIGHT)
+        axes.set(aspect="equal", xlim=(-0.35, 0.35), ylim=(-0.35, 0.35))
+    return bars
+
+
+def _draw_velocity(states: Sequence["HandState"], axes: Axes) -> None:
+    for hand in sorted({state.hand for state in states}):
+        times_s, *rest = _columns(states, hand)
+        for name, speeds, errors, colour in zip("xyz", rest[3:], rest[6:], _AXES, strict=False):
+            if np.isfinite(speeds).any():
+                label = f"v{name}" + (f", hand {hand}" if hand else "")
+                axes.plot(times_s, speeds, "--" if hand else "-", color=colour, label=label)
+                axes.fill_between(
+                    times_s, speeds - errors, speeds + errors, color=colour, alpha=0.15, linewidth=0
+                )
+    if states:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    axes.set(xlabel="time (s)", ylabel="velocity (m/s)")
+
+
+def _columns(states: Sequence["HandState"], hand: int) -> Floats:
+    """Time, position, velocity and its error, with NaN to break the line where the hand is gone."""
+    own = (state for state in states if state.hand == hand)
+    rows = np.array(
+        [[x.time_s, *x.position_m, *x.velocity_mps, *x.velocity_error_mps] for x in own]
+    )
+    return np.insert(rows, np.flatnonzero(np.diff(rows[:, 0]) > 0.3) + 1, np.nan, axis=0).T
+
+
+def draw_track(
+    states: Sequence["HandState"],
+    rig: "Rig",
+    radars_m: Floats,
+    path: Path,
+    *,
+    overwrite: bool = False,
+) -> None:
+    with _figure(path, (13, 5), overwrite) as figure:
+        above, speeds = figure.subplots(1, 2, width_ratios=[1, 1.7])
+        for hand in sorted({state.hand for state in states}):
+            times_s, x_m, y_m, *_ = _columns(states, hand)
+            above.plot(x_m, y_m, "--" if hand else "-", color=_TRUTH, linewidth=0.7)
+            dots = above.scatter(x_m, y_m, 12, times_s, vmin=0, vmax=states[-1].time_s, zorder=2)
+        if states:
+            figure.colorbar(dots, label="time (s)")
+        for number, (place_m, pose) in enumerate(zip(radars_m, rig.poses, strict=True), start=1):
+            above.arrow(*place_m[:2], *0.08 * pose.axes[1, :2], width=0.008, color=_WRONG)
+            above.annotate(
+                f"radar {number}", place_m[:2], (0, -12), textcoords="offset points", ha="center"
+            )
+        above.set(
+            aspect="equal", adjustable="datalim", xlabel="x (m)", ylabel="y (m)", title="From above"
+        )
+        above.margins(0.12)
+        _draw_velocity(states, speeds)
 
 
 def draw_confusion(report: "ClipReport", path: Path, *, overwrite: bool = False) -> None:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mmgesture.datasets.store import Dataset
     from mmgesture.evaluation.clips import ClipReport
     from mmgesture.recognition.spotter import Event
+    from mmgesture.tracking.alignment import Calibration
     from mmgesture.workflows.demo import Demo
     from mmgesture.workflows.inspection import Inspection
 
@@ -17,7 +18,8 @@ _MOST_PEOPLE = 40
 
 def event_line(event: "Event") -> str:
     span = f"{event.start_s:7.2f} to {event.end_s:7.2f} s"
-    return f"{span}  {event.gesture:<14} {event.confidence:.0%}"
+    hand = f"  hand {event.hand}" if event.hand else ""
+    return f"{span}  {event.gesture:<14} {event.confidence:.0%}{hand}"
 
 
 def event_json(event: "Event") -> str:
@@ -27,7 +29,8 @@ def event_json(event: "Event") -> str:
 
 def demo_lines(demo: "Demo") -> Iterator[str]:
     score = demo.score
-    yield f"A simulated person, {demo.distance_m:.1f} m from the radar (seed {demo.seed}).\n"
+    radars = "radar" if demo.features else "radars"
+    yield f"A simulated person, {demo.distance_m:.1f} m from the {radars} (seed {demo.seed}).\n"
     yield f"{'time':>7}  {'truth':<14} recognised"
     rows = [(match.truth.start_s, match.truth.gesture, match.events) for match in score.matches]
     rows += [(event.start_s, "-", (event,)) for event in score.false_events]
@@ -38,7 +41,9 @@ def demo_lines(demo: "Demo") -> Iterator[str]:
 
 
 def inspection_lines(inspection: "Inspection") -> Iterator[str]:
-    s = inspection.settings
+    if (s := inspection.settings) is None:
+        yield from (f"{name:<20} {value}" for name, value in inspection.facts.items())
+        return
     yield (
         f"Chirps    {s.samples_per_chirp} samples x {s.loops} loops x {s.tx_count} TX x "
         f"{s.rx_count} RX from {s.start_frequency_hz / 1e9:g} GHz, "
@@ -60,6 +65,16 @@ def inspection_lines(inspection: "Inspection") -> Iterator[str]:
                 f"{peak.range_m:8.2f} m {peak.velocity_mps:+z7.2f} m/s {azimuth}"
                 f"{peak.snr_db:6.1f} dB over noise"
             )
+
+
+def calibration_lines(found: "Calibration") -> Iterator[str]:
+    yield "Radar 1 is the origin of place and time."
+    for number, radar in enumerate(found.as_dict()["radars"][1:], start=2):
+        yield (
+            "Radar {number}: x {x_m:+.3f} m, y {y_m:+.3f} m (within {position_error_m:.3f}), "
+            "yaw {yaw_deg:+.1f} deg (within {yaw_error_deg:.1f}), "
+            "began at {start_s:+.3f} s (within {start_error_s:.3f})"
+        ).format(number=number, **radar)
 
 
 def dataset_line(dataset: "Dataset") -> str:

@@ -45,6 +45,12 @@ class AdcFrame:
         words[radar.layout.word_indices(radar.settings).ravel()] = counts.ravel()
         return cls(radar, time_s, words, radar_index)
 
+    def words_of(self, radar: Radar) -> Words:
+        """For compiled code that was set up for a radar, and checks no bounds."""
+        if self.radar is not radar and self.radar != radar:
+            raise InputError("this frame is from another radar than the one that was given.")
+        return self.words
+
     @property
     def samples(self) -> Complexes:
         """Complex ADC counts, of shape (loop, TX slot, RX, sample)."""

@@ -53,7 +53,7 @@ class SampleLayout:
             group, within = np.divmod(chirp, self.chirps_per_group)
             position = (group * settings.rx_count + rx) * self.chirps_per_group + within
             starts = position * 2 * settings.samples_per_chirp
-        return starts.reshape(settings.loops, -1)
+        return np.reshape(starts, (settings.loops, -1))
 
     def sample_offsets(self, settings: ChirpSettings) -> Indices:
         """(I or Q, sample): words from a chirp's start."""

@@ -61,6 +61,9 @@ class Pose:
         x_m, y_m, z_m = position_m.tolist()
         return replace(self, x_m=x_m, y_m=y_m, z_m=z_m)
 
+    def unplaced(self) -> Self:
+        return replace(self, x_m=None, y_m=None)
+
     def relative_to(self, origin: "Pose") -> Self:
         """In level axes that stand at `origin` and have its yaw."""
         turned = replace(self, yaw_deg=self.yaw_deg - origin.yaw_deg)

@@ -83,7 +83,7 @@ class Radar:
         """What each channel is multiplied by, to make the array an ideal one."""
         signs = np.array(self.board.rx_signs or [1] * len(self.board.rx), dtype=float)
         each = np.tile(signs[list(self.settings.rx_indices)], self.settings.tx_count)
-        return each * np.array(self.calibration or 1, complex)
+        return np.asarray(each * np.array(self.calibration or 1, complex))
 
     @property
     def azimuth_rows(self) -> list[Indices]:

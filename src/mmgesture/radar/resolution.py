@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from mmgesture.radar.radar import Radar
+from mmgesture.radar.rig import Rig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,9 @@ class Resolution:
     azimuth_elements: int
 
     @classmethod
-    def of(cls, radar: Radar) -> Self:
+    def of(cls, radar: Radar | Rig) -> Self:
+        if isinstance(radar, Rig):
+            return cls.coarsest(map(cls.of, radar.radars))
         return cls(
             range_m=radar.settings.range_resolution_m,
             velocity_mps=radar.settings.velocity_resolution_mps,

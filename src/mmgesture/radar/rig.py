@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
+from mmgesture.radar.frames import AdcFrame, Frame
 from mmgesture.radar.pose import Pose
 from mmgesture.radar.radar import Radar
 
 MAX_RADARS = 8
 _LEAST_BASELINE_M = 0.15
+
+Time = TypeVar("Time", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,19 @@ class Rig:
     @property
     def positions_m(self) -> Floats:
         return np.array([pose.position_m for pose in self.poses])
+
+    @property
+    def frame_period_s(self) -> float:
+        """Of the slowest radar."""
+        return max(radar.settings.frame_period_s for radar in self.radars)
+
+    def own(self, frame: Frame) -> AdcFrame:
+        """The frame, once it is clear that it can be from this rig."""
+        if not isinstance(frame, AdcFrame):
+            raise InputError("hands are tracked in raw ADC frames, not in maps.")
+        if frame.radar_index not in range(len(self.radars)):
+            raise InputError(f"a frame has radar_index {frame.radar_index}, which the rig lacks.")
+        return frame
 
     def front_deg(self, positions_m: Floats | None = None) -> float:
         """The yaw of the rig as a whole: square to its longest baseline, where it has one."""
@@ -58,5 +75,5 @@ class Clock:
     start_s: float = 0.0
     drift_ppm: float = 0.0  # positive when its frames are further apart than its settings say
 
-    def __call__(self, own_s: float) -> float:
+    def __call__(self, own_s: Time) -> Time:
         return self.start_s + own_s * (1 + self.drift_ppm * 1e-6)

@@ -10,3 +10,4 @@ class Segment:
     gesture: str
     start_s: float
     end_s: float
+    hand: int = 0

@@ -1,7 +1,7 @@
 """What the radar transmits, and the resolution and limits that follow from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mmgesture.errors import InputError
 
@@ -133,4 +133,27 @@ DDF_CT_SETTINGS = ChirpSettings(
     ramp_time_s=40e-6,
     frame_period_s=0.05,
     tx_order=(0, 1),
+)
+
+# Tables 2 and 3 of the dual-radar paper, with every TX in turn. Both have bins of 11.7 cm.
+DUAL_RADAR_AOP_SETTINGS = ChirpSettings(
+    start_frequency_hz=60e9,
+    slope_hz_per_s=79.987e12,
+    sample_rate_hz=8e6,
+    samples_per_chirp=128,
+    loops=64,
+    idle_time_s=300e-6,
+    adc_start_time_s=6e-6,
+    ramp_time_s=50e-6,
+    frame_period_s=0.1,
+    tx_order=(0, 1, 2),
+)
+DUAL_RADAR_CASCADE_SETTINGS = replace(
+    DUAL_RADAR_AOP_SETTINGS,
+    start_frequency_hz=77e9,
+    slope_hz_per_s=80e12,
+    idle_time_s=5e-6,
+    ramp_time_s=40e-6,
+    tx_order=tuple(range(11, -1, -1)),
+    rx_indices=tuple(range(16)),
 )

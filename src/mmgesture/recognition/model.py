@@ -17,11 +17,12 @@ from pydantic import BaseModel, Field
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError, concerning
-from mmgesture.features.recipes import Features, Featurizer, Recipe
+from mmgesture.features.feeds import Feed, open_feed
+from mmgesture.features.recipes import Features, Recipe
 from mmgesture.features.timeline import LEAD_STEPS, WINDOW_STEPS
 from mmgesture.files import parse_header, staged
-from mmgesture.radar.radar import Radar
 from mmgesture.radar.resolution import Resolution
+from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE
 
 GRAPHS = ("encoder", "spotter", "classifier")
@@ -112,11 +113,11 @@ class Model:
         if resolution and limits and (faults := resolution.shortfalls(limits)):
             raise InputError(f"the radar is too coarse for {self.name}: {'; '.join(faults)}.")
 
-    def featurizer(self, radar: Radar | None) -> Featurizer:
-        """What turns this radar's frames into the model's input, or the reason why nothing can."""
-        self.check_fit(Resolution.of(radar) if radar else None)
+    def feed(self, source: Rig | float) -> Feed:
+        """What turns a source's frames into the model's input, or the reason why nothing can."""
+        self.check_fit(Resolution.of(source) if isinstance(source, Rig) else None)
         with concerning(f"{self.name} does not fit this input"):
-            return self.card.recipe.featurizer(radar)
+            return open_feed(self.card.recipe, source)
 
     def encode(self, steps: Features) -> Floats:
         """The embedding of the last of ENCODER_STEPS steps."""

@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
+from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import ENCODER_STEPS, LATEST_STEPS, StepStream, stack
-from mmgesture.radar.frames import Frame
+from mmgesture.radar.frames import AdcFrame, Frame
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 from mmgesture.recognition.model import Model
 from mmgesture.recognition.spotter import Event, Spotter
 
-DEFAULT_MODEL = "hand6"
-
 
 class Recognizer:
     """Push frames in time order, and flush at the end. Memory stays flat however long it runs.
 
-    For a model of ready-made maps, give `frame_period_s` in place of a rig.
-    `threshold` is the least confidence of an event; by default it is the model's own.
+    The model is hand6 by default, or dual8 for several radars. For a model of ready-made maps, give
+    `frame_period_s` in place of a rig. `threshold` is the least confidence of an event; by default
+    it is the model's own.
     """
 
     def __init__(
@@ -33,14 +33,12 @@ class Recognizer:
         threshold: float | None = None,
         frame_period_s: float | None = None,
     ) -> None:
-        if isinstance(rig, Rig) and len(rig.radars) != 1:
-            raise InputError(f"recognition takes one radar, but the rig has {len(rig.radars)}.")
-        self._radar = rig.radars[0] if isinstance(rig, Rig) else rig
-        period_s = self._radar.settings.frame_period_s if self._radar else frame_period_s
-        if period_s is None or not period_s > 0:
+        rig = Rig((rig,)) if isinstance(rig, Radar) else rig
+        if rig is None and (frame_period_s is None or not frame_period_s > 0):
             raise InputError("give a rig, or the frame_period_s of ready-made maps.")
-        self._frame_period_s = period_s
-        self.model = model if isinstance(model, Model) else Model.load(model or DEFAULT_MODEL)
+        self._source = rig or frame_period_s or 0.0
+        model = model or ("dual8" if rig and len(rig.radars) > 1 else "hand6")
+        self.model = model if isinstance(model, Model) else Model.load(model)
         self.threshold = self.model.card.threshold if threshold is None else threshold
         if not 0 < self.threshold <= 1:
             raise InputError(f"the threshold is {threshold}, but must be above 0 and at most 1.")
@@ -48,23 +46,34 @@ class Recognizer:
 
     def reset(self) -> None:
         """Forget every frame so far. Times then count from the next frame."""
-        self._featurize = self.model.featurizer(self._radar)
-        self._steps = StepStream(self.model.card.step_s, self._frame_period_s)
-        self._recent: deque[Features] = deque(maxlen=ENCODER_STEPS)
-        self._spotter = Spotter(self.model, self.threshold)
-        self._step = 0
+        self._feed = self.model.feed(self._source)
+        self._hands: dict[int, _Hand] = {}
+        self._origin_s: float | None = None
+        self._now_s = 0.0
 
     def push(self, frame: Frame) -> list[Event]:
         """The events that this frame settles: mostly none."""
-        return self._advance(self._steps.push(frame.time_s, self._featurize(frame)))
+        if self._origin_s is None:
+            self._origin_s = frame.time_s
+        if isinstance(frame, AdcFrame):
+            end_s = frame.time_s - self._origin_s + frame.radar.settings.active_time_s
+            self._now_s = max(self._now_s, end_s)
+        events: list[Event] = []
+        for time_s, number, features in self._feed.push(frame):
+            if features is None:
+                # Without an event: an arm that was taken for a hand would seem to end a stroke.
+                self._hands.pop(number, None)
+                continue
+            if number not in self._hands:
+                spotter = Spotter(self.model, self.threshold, number, time_s - self._origin_s)
+                self._hands[number] = _Hand(self.model, spotter, self._feed.period_s)
+            hand = self._hands[number]
+            events += hand.advance(hand.steps.push(time_s, features), self._now_s)
+        return events
 
     def flush(self) -> list[Event]:
         """The events that were still waiting for later frames. Then resets."""
-        events = self._advance(self._steps.flush())
-        silence = np.zeros(self.model.embedding_size, np.float32)
-        for ahead in range(1, int(LATEST_STEPS) + 1) if self._step else ():
-            if event := self._spotter.push(silence, self._step + ahead, self._steps.now_s):
-                events.append(event)
+        events = [event for hand in self._hands.values() for event in hand.finish(self._now_s)]
         self.reset()
         return events
 
@@ -74,12 +83,27 @@ class Recognizer:
             yield from self.push(frame)
         yield from self.flush()
 
-    def _advance(self, steps: Iterable[tuple[int, Features]]) -> list[Event]:
-        events = []
+
+class _Hand:
+    def __init__(self, model: Model, spotter: Spotter, period_s: float) -> None:
+        self._model, self._spotter = model, spotter
+        self.steps = StepStream(model.card.step_s, period_s)
+        self._recent: deque[Features] = deque(maxlen=ENCODER_STEPS)
+        self._step = 0
+
+    def advance(self, steps: Iterable[tuple[int, Features]], now_s: float) -> Iterator[Event]:
         for self._step, features in steps:
             # The first step stands in for the history that it lacks.
             self._recent.extend([features] * (1 if self._recent else ENCODER_STEPS))
-            embedding = self.model.encode(stack(self._recent))
-            if event := self._spotter.push(embedding, self._step, self._steps.now_s):
-                events.append(event)
-        return events
+            yield from self._spot(self._model.encode(stack(self._recent)), self._step, now_s)
+
+    def finish(self, now_s: float) -> Iterator[Event]:
+        yield from self.advance(self.steps.flush(), now_s)
+        silence = np.zeros(self._model.embedding_size, np.float32)
+        for ahead in range(1, int(LATEST_STEPS) + 1):
+            yield from self._spot(silence, self._step + ahead, now_s)
+
+    def _spot(self, embedding: Floats, step: int, now_s: float) -> Iterator[Event]:
+        now_s = max(now_s, self._spotter.start_s + self.steps.now_s)
+        if event := self._spotter.push(embedding, step, now_s):
+            yield event

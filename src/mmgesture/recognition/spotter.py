@@ -27,8 +27,10 @@ class Event:
 
 
 class Spotter:
-    def __init__(self, model: Model, threshold: float) -> None:
-        self._model, self._threshold = model, threshold
+    def __init__(self, model: Model, threshold: float, hand: int = 0, start_s: float = 0.0) -> None:
+        """`start_s` is when its first step begins."""
+        self.start_s = start_s
+        self._model, self._threshold, self._hand = model, threshold, hand
         self._history = np.zeros((CONTEXT_STEPS, model.embedding_size), np.float32)
         self._recent = deque([0.0] * _AGREEING_STEPS, _AGREEING_STEPS)
         self._last_end = -np.inf
@@ -51,5 +53,7 @@ class Spotter:
         if confidence < self._threshold:
             return None
         self._last_end = end
-        start_s, end_s = np.clip(np.array([end - duration, end]) * model.card.step_s, 0, now_s)
-        return Event(gesture, confidence, 0, float(start_s), float(end_s), now_s)
+        start_s, end_s = np.clip(
+            self.start_s + np.array([end - duration, end]) * model.card.step_s, 0, now_s
+        )
+        return Event(gesture, confidence, self._hand, float(start_s), float(end_s), now_s)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mmgesture.arrays import Complexes, Floats
+from mmgesture.radar.pose import Pose
 from mmgesture.simulation.motion import TICK_S, Motion, at_times
 from mmgesture.simulation.people import Person, log_uniform
 
@@ -22,6 +23,11 @@ class Body(Protocol):
 
     def strengths_m(self, times_s: Floats) -> Complexes:
         """(time, scatterer)."""
+
+
+class Limb(Body, Protocol):
+    def centre_m(self, times_s: Floats) -> Floats:
+        """(time, xyz): the point whose movement is the truth."""
 
 
 def scatter(rng: Generator, count: int, total_m2: float) -> Complexes:
@@ -65,7 +71,9 @@ class Performer:
     Every scatterer is a fixed blend of the palm, the elbow and the shoulder, plus an offset.
     """
 
-    def __init__(self, person: Person, motion: Motion, rng: Generator) -> None:
+    def __init__(
+        self, person: Person, motion: Motion, rng: Generator, *, has_torso: bool = True
+    ) -> None:
         self._person, self._motion = person, motion
         axes, size = person.axes, person.size
         right, forward, up = axes
@@ -85,7 +93,7 @@ class Performer:
         hand = round(log_uniform(rng, 1, 22))
         forearm = int(rng.integers(2, 13)) * (rng.random() < 0.92)
         upper_arm = int(rng.integers(1, 5)) * (rng.random() < 0.5)
-        torso = round(log_uniform(rng, 1, 16)) * (rng.random() < 0.95)
+        torso = round(log_uniform(rng, 1, 16)) * (rng.random() < 0.95) * has_torso
         self._parts = np.repeat(np.arange(4), [hand, forearm, upper_arm, torso])
         blends = np.zeros((len(self._parts), 3))
         for part, (near, far) in enumerate([(0, 0), (0, 1), (1, 2), (2, 2)]):
@@ -123,14 +131,18 @@ class Performer:
         self._glint = Wander(rng, len(self._parts), 1, log_uniform(rng, 3, 30))
         self._glint_depth = rng.uniform(0, 0.6) * (rng.random() < 0.7) * np.where(is_torso, 0.1, 1)
 
+    def centre_m(self, times_s: Floats) -> Floats:
+        """Of the palm."""
+        tremor_m = self._person.tremor_m * self._tremor(times_s)
+        return at_times(self._motion.palm_m, times_s) + tremor_m
+
     def positions_m(self, times_s: Floats) -> Floats:
         person, motion = self._person, self._motion
-        palm_m = at_times(motion.palm_m, times_s)
-        reach_m = palm_m - person.home_m
+        reach_m = at_times(motion.palm_m, times_s) - person.home_m
         lean_m = at_times(motion.lean_m, times_s) + person.sway_m * self._sway(times_s)
         shown = at_times(motion.in_view, times_s)[:, None]
         shoulder_m = self._shoulder_m + lean_m + self._torso_follows * reach_m * shown
-        palm_m = palm_m + person.tremor_m * self._tremor(times_s)
+        palm_m = self.centre_m(times_s)
         toward = np.broadcast_to(self._to_elbow_m, reach_m.shape)
         if not self._is_forearm_rigid:
             # The elbow swings sideways less than the hand, and keeps up with it forward.
@@ -163,6 +175,21 @@ class Ghost:
 
     def strengths_m(self, times_s: Floats) -> Complexes:
         return self.reflectance * self.body.strengths_m(times_s)
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """A body in the axes of something with this pose, from which it is hidden after a time."""
+
+    body: Body
+    pose: Pose
+    hidden_s: float = np.inf
+
+    def positions_m(self, times_s: Floats) -> Floats:
+        return (self.body.positions_m(times_s) - self.pose.position_m) @ self.pose.axes.T
+
+    def strengths_m(self, times_s: Floats) -> Complexes:
+        return self.body.strengths_m(times_s) * (times_s < self.hidden_s)[:, None]
 
 
 class Bystander:

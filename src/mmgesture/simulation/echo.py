@@ -6,6 +6,7 @@ Position and speed are renewed for every block, so targets accelerate and cross 
 a frame, and path lengths are exact for each antenna, however near the target is.
 """
 
+import heapq
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -16,6 +17,7 @@ from numpy.random import Generator
 from mmgesture.arrays import Complexes, Floats, Indices, Words
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
+from mmgesture.radar.rig import Clock, Rig, as_rig
 from mmgesture.simd import aligned, kernel, matmul, padded
 from mmgesture.simulation.bodies import Body
 from mmgesture.simulation.scene import Scene
@@ -25,9 +27,29 @@ _BLOCKS_AT_ONCE = 128  # geometry is worked out for this many, to spread NumPy's
 _LEAST_NOISE_COUNTS = 1.0
 
 
-def simulate(scene: Scene, radar: Radar, seed: int | Generator | None = None) -> Iterator[AdcFrame]:
-    """The scene's frames, made as they are asked for."""
-    rng = np.random.default_rng(seed)
+def simulate(
+    scene: Scene, radar: Radar | Rig, seed: int | Generator | None = None
+) -> Iterator[AdcFrame]:
+    """The scene's frames in time order, made as they are asked for."""
+    frames = heapq.merge(*recordings(scene, radar, seed), key=lambda frame: frame.time_s)
+    return (frame for frame in frames if frame.time_s >= 0)
+
+
+def recordings(
+    scene: Scene, radar: Radar | Rig, seed: int | Generator | None = None
+) -> list[Iterator[AdcFrame]]:
+    """Each radar's frames, timed by the first radar's clock."""
+    rig, rng = as_rig(radar), np.random.default_rng(seed)
+    streams = [rng, *rng.spawn(len(rig.radars) - 1)]
+    return [
+        _frames(scene.seen_by(rig, index), each, index, scene.clock(index), streams[index])
+        for index, each in enumerate(rig.radars)
+    ]
+
+
+def _frames(
+    scene: Scene, radar: Radar, radar_index: int, clock: Clock, rng: Generator
+) -> Iterator[AdcFrame]:
     settings, layout = radar.settings, radar.layout
     echoes = _Echoes(scene, radar, rng)
     still = echoes.empty_frame()
@@ -42,7 +64,8 @@ def simulate(scene: Scene, radar: Radar, seed: int | Generator | None = None) ->
     offsets = layout.sample_offsets(settings).astype(np.uintp)
     signal = echoes.empty_frame() if moving else still
 
-    times_s = np.arange(frame_count(scene, radar)) * settings.frame_period_s
+    count = max(int((scene.duration_s - clock.start_s) / settings.frame_period_s), 1)
+    times_s = np.array([clock(number * settings.frame_period_s) for number in range(count)])
     at_once = max(_BLOCKS_AT_ONCE // echoes.blocks, 1)
     for first in range(0, len(times_s), at_once):
         batch_s = times_s[first : first + at_once]
@@ -53,11 +76,7 @@ def simulate(scene: Scene, radar: Radar, seed: int | Generator | None = None) ->
             one, other = (bank[at:] for at in rng.integers(len(bank) - still.size, size=2))
             words = np.zeros(radar.words_per_frame, np.int16)
             _digitise(signal, one, other, noise_counts / 2, starts, offsets, words)
-            yield AdcFrame(radar, float(time_s), words)
-
-
-def frame_count(scene: Scene, radar: Radar) -> int:
-    return max(int(scene.duration_s / radar.settings.frame_period_s), 1)
+            yield AdcFrame(radar, float(time_s), words, radar_index)
 
 
 @cache

@@ -10,13 +10,15 @@ from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 from mmgesture.radar.segments import NONE, Segment
 from mmgesture.simulation.people import Person, log_uniform
-from mmgesture.simulation.shapes import CLOSED_SHAPES, SHAPES, pacing
+from mmgesture.simulation.shapes import CLOSED_SHAPES, LETTERS, PROPORTIONS, SHAPES, STROKES, pacing
 
 TICK_S = 0.004
 NEAREST_M = 0.08  # no hand comes closer to the board
 # What tells a stroke from a hand that merely changes place is its mean speed.
 SLOWEST_STROKE_MPS, FASTEST_STROKE_MPS = 0.17, 1.7
 FASTEST_DRIFT_MPS = 0.13
+WAVE = "wave"  # no gesture: the ten seconds of waving that calibration needs
+_WAVE_S, _WAVE_MPS = 10.0, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +47,17 @@ def perform(
     person: Person, gestures: Sequence[str], rng: Generator, *, idle_s: float = 0.0
 ) -> Motion:
     """The gestures in order, and then `idle_s` of sitting, with the odd fidget."""
-    if unknown := sorted(set(gestures) - set(SHAPES)):
-        raise InputError(f"cannot simulate {', '.join(unknown)}. Choose from {', '.join(SHAPES)}.")
+    if unknown := sorted(set(gestures) - {*SHAPES, WAVE}):
+        raise InputError(
+            f"cannot simulate {', '.join(unknown)}. Choose from {', '.join(SHAPES)} and {WAVE}, "
+            "or only from the finger_ strokes."
+        )
     actor = _Actor(person, rng)
     for gesture in gestures:
-        actor.make(gesture)
+        if gesture == WAVE:
+            actor.wave()
+        else:
+            actor.make(gesture)
     actor.wait(rng.uniform(0.6, 1.2))
     until_s = actor.now_s + idle_s
     while actor.now_s < until_s:
@@ -129,7 +137,7 @@ class _Actor:
     def make(self, gesture: str) -> None:
         person, rng = self.person, self.rng
         path_m, speed_mps = self._plan(gesture)
-        is_stroke = gesture not in CLOSED_SHAPES
+        is_stroke = gesture in STROKES
         wind_up_m = np.zeros(3)
         if is_stroke and rng.random() < person.wind_up_chance:
             wind_up_m = (path_m[-1] - path_m[0]) * rng.uniform(0.05, 0.2)
@@ -143,6 +151,18 @@ class _Actor:
             self._go(path_m[0], min(len(path_m) * TICK_S * rng.uniform(1.1, 2.2), 2.0))
             self._last_speed_mps = 0
 
+    def wave(self) -> None:
+        """Irregular loops, level to within a few centimetres, at a set rms speed."""
+        rng, times_s = self.rng, np.arange(0, _WAVE_S, TICK_S)
+        hz = rng.uniform([0.2, 0.4, 0.6], [0.4, 0.6, 0.9], (3, 3))
+        sines = np.sin(2 * np.pi * (np.multiply.outer(times_s, hz) + rng.random((3, 3))))
+        fade = np.sin(np.pi / 2 * np.minimum(np.minimum(times_s, _WAVE_S - times_s), 1)) ** 2
+        path_m = fade[:, None] * (sines @ [1, 1, 0.6]) * [1, 0.7, 0.2]
+        path_m *= _WAVE_MPS * TICK_S / np.sqrt(np.mean(np.sum(np.diff(path_m, axis=0) ** 2, 1)))
+        path_m = self._clear_of_board(path_m @ self.person.axes + self.person.home_m)
+        self._reach(path_m[0])
+        self._follow(path_m, NONE)
+
     def _plan(self, gesture: str) -> tuple[Floats, float]:
         """The palm's path for one gesture, and its mean speed."""
         person, rng = self.person, self.rng
@@ -150,6 +170,10 @@ class _Actor:
         if gesture in CLOSED_SHAPES:
             size_m, duration_s = person.circle_m * size, min(person.circle_s * pace, 2.6)
             length_m = np.pi * size_m
+        elif gesture in PROPORTIONS:
+            wide, long, slow = PROPORTIONS[gesture]
+            size_m, length_m = person.circle_m * size * wide, person.circle_m * size * long
+            duration_s = min(person.circle_s * pace * slow, 2.6, length_m / SLOWEST_STROKE_MPS)
         else:
             longest_m = 0.45 if gesture in ("push", "pull") else 0.65
             length_m = size_m = float(np.clip(person.stroke_m * size, 0.12, longest_m))
@@ -160,7 +184,10 @@ class _Actor:
             person.tilt_deg + rng.normal(0, 6),
             rng.normal(0, 10),
         )
-        path_m = size_m * SHAPES[gesture](self._progress(duration_s), rng) @ turn @ person.axes
+        progress = self._progress(duration_s)
+        if gesture in LETTERS:
+            progress = np.linspace(0, 1, len(progress))
+        path_m = size_m * SHAPES[gesture](progress, rng) @ turn @ person.axes
         middle_m = (path_m.min(axis=0) + path_m.max(axis=0)) / 2
         # Some gestures are centred on the home position, and others start from it.
         shift_m = middle_m * (1 if rng.random() < 0.7 else rng.uniform(0, 1))

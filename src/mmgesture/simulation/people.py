@@ -1,6 +1,6 @@
 """People who differ in build, habits and where they sit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -40,6 +40,7 @@ class Person:
     breath_m: float
     breath_hz: float
     sway_m: float
+    shift_m: tuple[float, ...] = (0.0, 0.0, 0.0)  # of the whole person, without turning
 
     @classmethod
     def random(cls, rng: Generator, *, distance_m: float | None = None) -> Self:
@@ -67,13 +68,16 @@ class Person:
             sway_m=log_uniform(rng, 5e-4, 0.015) * (rng.random() < 0.6),
         )
 
+    def shifted(self, by_m: Floats) -> Self:
+        return replace(self, shift_m=tuple(np.add(self.shift_m, by_m)))
+
     @property
     def home_m(self) -> Floats:
         """The middle of the gestures, in the radar's axes."""
         azimuth, elevation = np.radians([self.azimuth_deg, self.elevation_deg])
         level = np.cos(elevation)
         direction = [level * np.sin(azimuth), level * np.cos(azimuth), np.sin(elevation)]
-        return np.asarray(self.distance_m * np.array(direction))
+        return np.asarray(self.distance_m * np.array(direction) + self.shift_m)
 
     @property
     def axes(self) -> Floats:

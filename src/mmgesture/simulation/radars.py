@@ -1,4 +1,4 @@
-"""Radars to simulate with."""
+"""Radars and rigs to simulate with."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +9,16 @@ from numpy.random import Generator
 from mmgesture.formats.board_file import load_board
 from mmgesture.radar.board import Board
 from mmgesture.radar.layout import SampleLayout
+from mmgesture.radar.pose import Pose
 from mmgesture.radar.radar import Radar
-from mmgesture.radar.settings import DDF_CT_SETTINGS, SPEED_OF_LIGHT_MPS, ChirpSettings
+from mmgesture.radar.rig import Rig
+from mmgesture.radar.settings import (
+    DDF_CT_SETTINGS,
+    DUAL_RADAR_AOP_SETTINGS,
+    DUAL_RADAR_CASCADE_SETTINGS,
+    SPEED_OF_LIGHT_MPS,
+    ChirpSettings,
+)
 from mmgesture.simulation.people import log_uniform
 
 # Board, TX order and how often it is drawn. The last three have only four elements in a row.
@@ -25,10 +33,23 @@ _ARRAYS = (
 
 
 def ddf_ct_radar(board: str | Path | Board | None = None) -> Radar:
-    """The DDF-CT paper's chirps on its AWR1642, or on the first and last TX of another board."""
+    """The DDF-CT paper's chirps on its AWR1642, or on the first and last TX of another board.
+
+    A cascade gets the dual-radar paper's.
+    """
     chosen = load_board(board or "awr1642")
+    if chosen.cascaded:
+        return dual_radar_rig().radars[1]
     settings = replace(DDF_CT_SETTINGS, tx_order=(0, len(chosen.tx) - 1))
     return Radar(settings, chosen, SampleLayout(lanes=chosen.lanes, q_first=True))
+
+
+def dual_radar_rig() -> Rig:
+    """The dual-radar paper's two radars, 45 cm apart. It does not give their yaw."""
+    aop = Radar(DUAL_RADAR_AOP_SETTINGS, load_board("iwr6843aop"))
+    layout = SampleLayout(lanes=4, cascaded=True)
+    cascade = Radar(DUAL_RADAR_CASCADE_SETTINGS, load_board("mmwcas"), layout)
+    return Rig((aop, cascade), (Pose(), Pose(x_m=0.45, y_m=0.0, yaw_deg=-20.0)))
 
 
 def random_radar(seed: int | Generator | None = None) -> Radar:
@@ -61,3 +82,25 @@ def random_radar(seed: int | Generator | None = None) -> Radar:
         tx_order=tx_order,
     )
     return Radar(settings, load_board(name), SampleLayout(q_first=bool(rng.integers(2))))
+
+
+def random_rig(
+    seed: int | Generator | None = None, *, radars: int = 2, baseline_m: float | None = None
+) -> Rig:
+    """Random radars, or the dual-radar paper's, 25 to 100 cm apart and more or less turned inward.
+
+    Any after the second stand between those two, 20 to 40 cm higher.
+    """
+    rng = np.random.default_rng(seed)
+    half_m = (baseline_m or rng.uniform(0.25, 1.0)) / 2 * rng.choice([-1, 1])
+    places_m = rng.normal([[-half_m, 0, 0], [half_m, 0, 0]], [0, 0.04, 0.02])
+    above_m = rng.uniform([-abs(half_m), -0.1, 0.2], [abs(half_m), 0.1, 0.4], (radars - 2, 3))
+    poses = []
+    for place_m in np.vstack([places_m, above_m]):
+        yaw_deg, pitch_deg = -np.degrees(np.arctan(place_m[[0, 2]] / 0.8)) * rng.uniform(0, 1.4, 2)
+        poses.append(Pose(yaw_deg=float(yaw_deg), pitch_deg=float(pitch_deg)).moved_to(place_m))
+    paper = dual_radar_rig().radars
+    kinds = rng.choice(3, radars, p=[0.25, 0.02, 0.73])
+    return Rig(
+        tuple(paper[kind] if kind < 2 else random_radar(rng) for kind in kinds), tuple(poses)
+    )

@@ -1,20 +1,18 @@
 """A scene is what moves, what stands still, the receiver's flaws, and the truth."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
-from numpy.random import Generator
 
+from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
+from mmgesture.radar.pose import Pose
+from mmgesture.radar.rig import Clock, Rig
 from mmgesture.radar.segments import NONE, Segment
-from mmgesture.simulation.bodies import HAND_M2, Body, Bystander, Ghost, Performer, Points, scatter
-from mmgesture.simulation.motion import perform
-from mmgesture.simulation.people import Person, log_uniform
-from mmgesture.simulation.shapes import SHAPES
-
-MAX_GESTURES = 2000
-MAX_IDLE_S = 7200.0
+from mmgesture.simulation.bodies import Body, Limb, Points, Seen
+from mmgesture.simulation.motion import TICK_S
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +26,7 @@ class Receiver:
     channel_gain_db: float = 0.0  # rms mismatch between channels
     channel_phase_deg: float = 0.0
     phase_jitter_deg: float = 0.0  # rms from frame to frame, which lets still things flicker
+    leak_m: complex = 0.0  # the TX leaks into the RX, which looks like a reflector on the board
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,76 +36,38 @@ class Scene:
     still: tuple[Body, ...] = ()
     receiver: Receiver = field(default_factory=Receiver)
     segments: tuple[Segment, ...] = ()  # gestures, and other movement as `none`
+    limbs: tuple[Limb, ...] = ()  # one for each hand
+    stage: Pose = field(default_factory=Pose)  # the bodies' axes, in those of the first radar
+    clocks: tuple[Clock, ...] = ()  # for each radar; by default they all start at once
+    blocked_s: Mapping[int, float] = field(default_factory=dict)  # from when a radar sees nobody
 
     @property
     def truth(self) -> list[Segment]:
         return [segment for segment in self.segments if segment.gesture != NONE]
 
+    def clock(self, radar_index: int) -> Clock:
+        return self.clocks[radar_index] if self.clocks else Clock()
 
-def random_scene(
-    seed: int | Generator | None = None,
-    *,
-    gestures: int | Sequence[str] = 6,
-    idle_s: float = 0.0,
-    distance_m: float | None = None,
-) -> Scene:
-    """A new person in a new room. A number of gestures means every kind in turn, shuffled."""
-    count = gestures if isinstance(gestures, int) else len(gestures)
-    if not (0 <= count <= MAX_GESTURES and 0 <= idle_s <= MAX_IDLE_S):
-        raise InputError(
-            f"a scene holds 0 to {MAX_GESTURES} gestures and up to {MAX_IDLE_S:g} idle seconds."
+    def hand_m(self, times_s: Floats, hand: int = 0) -> Floats:
+        """(time, xyz) of a palm's centre, or of a fingertip, in the first radar's axes."""
+        return self.limbs[hand].centre_m(times_s) @ self.stage.axes + self.stage.position_m
+
+    def hand_mps(self, times_s: Floats, hand: int = 0) -> Floats:
+        before_m, after_m = (self.hand_m(times_s + by * TICK_S, hand) for by in (-1, 1))
+        return (after_m - before_m) / (2 * TICK_S)
+
+    def seen_by(self, rig: Rig, index: int) -> Self:
+        """With the bodies in the axes of one of the rig's radars."""
+        check_placed(rig)
+        pose, hidden_s = rig.poses[index].relative_to(self.stage), self.blocked_s.get(index, np.inf)
+        leak = Points(np.array([[0, 0.04, 0]]), np.array([self.receiver.leak_m]))
+        return replace(
+            self,
+            moving=tuple(Seen(body, pose, hidden_s) for body in self.moving),
+            still=(*(Seen(body, pose) for body in self.still), leak),
         )
-    if distance_m is not None and not 0.1 <= distance_m <= 10:
-        raise InputError(f"the distance is {distance_m:g} m, but must be from 0.1 to 10 m.")
-    rng = np.random.default_rng(seed)
-    person = Person.random(rng, distance_m=distance_m)
-    if isinstance(gestures, int):
-        kinds = np.resize(rng.permutation(list(SHAPES)), gestures)
-        gestures = [str(kind) for kind in rng.permutation(kinds)]
-    motion = perform(person, gestures, rng, idle_s=idle_s)
-    moving: list[Body] = [Performer(person, motion, rng)]
-    if rng.random() < 0.15:
-        behind_m = person.distance_m + person.torso_gap_m + rng.uniform(0.35, 1.5)
-        moving.append(Bystander(np.array([rng.normal(0, 0.5), behind_m, 0]), rng))
-    if rng.random() < 0.2:
-        moving.append(_ghost(moving[0], person, rng))
-    return Scene(
-        duration_s=motion.duration_s,
-        moving=tuple(moving),
-        still=(_furniture(rng),),
-        receiver=_receiver(person, rng),
-        segments=motion.segments,
-    )
 
 
-def _ghost(body: Body, person: Person, rng: Generator) -> Ghost:
-    axis, side = ((0, -1), (0, 1), (2, -1))[rng.integers(3)]
-    surface_m = side * (max(side * person.home_m[axis], 0) + rng.uniform(0.3, 0.8))
-    return Ghost(body, axis, surface_m, log_uniform(rng, 0.05, 0.4))
-
-
-def _furniture(rng: Generator) -> Points:
-    count = int(rng.integers(1, 20))
-    places_m = rng.uniform([-1.5, 0.3, -0.8], [1.5, 4.0, 0.8], (count, 3))
-    strengths_m = scatter(rng, count, count * log_uniform(rng, 0.005, 0.5))
-    # The transmitter leaks into the receivers, which looks like a reflector on the board.
-    leak_m = scatter(rng, 1, log_uniform(rng, 1e-8, 1e-5))
-    return Points(np.vstack([places_m, [0, 0.04, 0]]), np.r_[strengths_m, leak_m])
-
-
-def _receiver(person: Person, rng: Generator) -> Receiver:
-    high_pass_m = rng.uniform(0.2, 1.2) * (rng.random() < 0.5)
-    range_m = max(person.distance_m, 0.25)
-    hand = np.sqrt(HAND_M2) / (range_m * np.hypot(range_m, high_pass_m))
-    # From a hand buried in each sample's noise to one far above it.
-    snr_db = rng.uniform(-16, 30)
-    mismatch = rng.uniform(0, 1) * (rng.random() < 0.6)
-    return Receiver(
-        noise=hand * 10 ** (-snr_db / 20),
-        peak_counts=log_uniform(rng, 4000, 28000),
-        beam_exponent=rng.uniform(0, 2.5) * (rng.random() < 0.75),
-        high_pass_m=high_pass_m,
-        channel_gain_db=1.5 * mismatch,
-        channel_phase_deg=18 * mismatch,
-        phase_jitter_deg=log_uniform(rng, 0.05, 10) * (rng.random() < 0.2),
-    )
+def check_placed(rig: Rig) -> None:
+    if not all(pose.is_placed for pose in rig.poses):
+        raise InputError("to be simulated, each radar of the rig needs x_m and y_m. Add them.")

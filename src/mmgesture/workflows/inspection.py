@@ -1,6 +1,6 @@
 """What a capture or a configuration holds."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,13 @@ from mmgesture.dsp import transforms
 from mmgesture.dsp.angles import angle_transform
 from mmgesture.dsp.peaks import Peak, find_peaks
 from mmgesture.errors import InputError
-from mmgesture.formats.sdk_cfg import read_cfg
+from mmgesture.formats.cascade import is_index, read_index
+from mmgesture.formats.cascade_calibration import read_calibration
+from mmgesture.radar.rig import Rig
 from mmgesture.radar.settings import ChirpSettings
 from mmgesture.sources.capture import Capture, open_capture
+from mmgesture.sources.config import read_config
+from mmgesture.sources.rig import RIG_NAMES_ITS_OWN, load_rig
 
 _SETTINGS = (
     *("samples_per_chirp", "loops", "tx_count", "rx_count", "frame_period_s"),
@@ -43,10 +47,13 @@ class FrameView:
 
 @dataclass(frozen=True)
 class Inspection:
-    settings: ChirpSettings
+    settings: ChirpSettings | None
     frame: FrameView | None = None  # None for a configuration
+    facts: dict[str, Any] = field(default_factory=dict)  # of a file that has neither
 
     def as_dict(self) -> dict[str, Any]:
+        if self.settings is None:
+            return self.facts
         fields = {name: getattr(self.settings, name) for name in _SETTINGS}
         if self.frame is None:
             return fields
@@ -64,10 +71,32 @@ class Inspection:
         }
 
 
-def inspect(path: str | Path, *, frame: int = 0, **options: Any) -> Inspection:
-    """Describe a .cfg, or a capture and one of its frames. `options` are those of `open`."""
-    if Path(path).suffix.lower() == ".cfg":
-        return Inspection(read_cfg(Path(path)).settings)
+def inspect(
+    path: str | Path,
+    *,
+    frame: int = 0,
+    rig: str | Path | Rig | None = None,
+    radar_index: int = 0,
+    **options: Any,
+) -> Inspection:
+    """Describe a capture and one of its frames, a configuration, or a cascade's index or .mat.
+
+    `options` are those of `open`. With a `rig`, the capture is of one of its radars.
+    """
+    path = Path(path)
+    if path.suffix.lower() in (".cfg", ".txt"):
+        return Inspection(read_config(path).settings)
+    if path.suffix.lower() == ".mat":
+        return Inspection(None, facts=_calibration_facts(path))
+    if path.is_file() and is_index(path):
+        return Inspection(None, facts=_index_facts(path))
+    radars = load_rig(rig).radars if rig else ()
+    if radar_index not in range(max(len(radars), 1)):
+        raise InputError(f"there is no radar {radar_index + 1}. Check --rig and --radar.")
+    if radars:
+        if any(options.values()):
+            raise InputError(RIG_NAMES_ITS_OWN)
+        options = {"config": radars[radar_index]}
     capture = open_capture(path, **options)
     if not -len(capture) <= frame < len(capture):
         raise InputError(f"{path}: has frames 0 to {len(capture) - 1}, and no frame {frame}.")
@@ -77,3 +106,23 @@ def inspect(path: str | Path, *, frame: int = 0, **options: Any) -> Inspection:
     peaks = (find_peaks(each, capture.radar) for each in (spectrum, moving))
     view = FrameView(capture, frame % len(capture), spectrum, *peaks)
     return Inspection(capture.radar.settings, view)
+
+
+def _index_facts(path: Path) -> dict[str, Any]:
+    entries = read_index(path)
+    return {
+        "frames": len(entries),
+        "frame_bytes": int(entries["bytes"].max()),
+        "data_bytes": int(entries["bytes"].sum()),
+        "first_timestamps_us": entries["time_us"][:3].tolist(),
+    }
+
+
+def _calibration_facts(path: Path) -> dict[str, Any]:
+    found = read_calibration(path)
+    return {
+        "reflector_m": round(found.reflector_m, 3),
+        "peak_bins": [int(found.peak_bins.min()), int(found.peak_bins.max())],
+        "channels": found.peaks.size,
+        "channels_left_out": int(np.sum(~found.is_usable)),
+    }

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -10,6 +11,11 @@ class Network(nn.Module, ABC):
     """Split in two, so that a stream pays for each step once and classifies only when asked."""
 
     embedding_size: int
+    takes_vectors = False  # velocity vectors, and not maps
+
+    def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
+        """`shape` is the maps' (channel, range, column)."""
+        super().__init__()
 
     @abstractmethod
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
@@ -34,6 +40,20 @@ class Tcn(nn.Sequential):
     def __init__(self, inputs: int, width: int, levels: int, dropout: float) -> None:
         blocks = (_TcnBlock(width, 2**level, dropout) for level in range(levels))
         super().__init__(nn.Conv1d(inputs, width, 1), *blocks)
+
+
+class TcnClassifier(nn.Module):
+    """`Network.classify`, as one stream: a TCN, pooled over the window."""
+
+    def __init__(self, inputs: int, classes: int, width: int = 56) -> None:
+        super().__init__()
+        self.tcn = Tcn(inputs, width, levels=4, dropout=0.1)
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * width, classes))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        steps = self.tcn(windows.transpose(1, 2))
+        logits: Tensor = self.head(torch.cat([steps.mean(dim=2), steps.amax(dim=2)], dim=1))
+        return logits[:, None]
 
 
 class _TcnBlock(nn.Module):

@@ -47,7 +47,7 @@ class FrameAttention(nn.Module):
 
 class DdfCt(Network):
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
-        super().__init__()
+        super().__init__(shape, classes)
         channels, ranges, columns = shape
         self.embedding_size = _WIDTH + ranges
         self.frame_cnn = _cnn(channels, (ranges, columns))

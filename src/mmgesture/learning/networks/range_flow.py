@@ -7,9 +7,9 @@ and a hand is told from the torso behind it by how it moves before ranges are po
 import torch
 from torch import Tensor, nn
 
-from mmgesture.learning.networks.base import Network, Tcn, normalised
+from mmgesture.learning.networks.base import Network, TcnClassifier, normalised
 
-_ROW_FEATURES, _EMBEDDING, _WIDTH = 28, 64, 56
+_ROW_FEATURES, _EMBEDDING = 28, 64
 
 
 def column_flow(maps: Tensor) -> Tensor:
@@ -28,7 +28,7 @@ class RangeFlow(Network):
     distance: Tensor
 
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
-        super().__init__()
+        super().__init__(shape, classes)
         channels, ranges, columns = shape
         self.embedding_size = _EMBEDDING
         self.register_buffer("distance", torch.linspace(0, 1, ranges), persistent=False)
@@ -43,8 +43,7 @@ class RangeFlow(Network):
             normalised(nn.Conv2d(32, 48, 3, (1, 2), (0, 1)), 48),
             normalised(nn.Conv2d(48, _EMBEDDING, (1, 3), 1, (0, 1)), _EMBEDDING),
         )
-        self.tcn = Tcn(_EMBEDDING, _WIDTH, levels=4, dropout=0.1)
-        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * _WIDTH, classes))
+        self.classifier = TcnClassifier(_EMBEDDING, classes)
 
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
         flow, maps = column_flow(maps), maps[1:]
@@ -60,6 +59,5 @@ class RangeFlow(Network):
         return features[0].permute(1, 2, 0).max(dim=1).values
 
     def classify(self, windows: Tensor) -> Tensor:
-        steps = self.tcn(windows.transpose(1, 2))
-        logits: Tensor = self.head(torch.cat([steps.mean(dim=2), steps.amax(dim=2)], dim=1))
-        return logits[:, None]
+        logits: Tensor = self.classifier(windows)
+        return logits

@@ -100,9 +100,7 @@ class PointDetector:
         self._elevation = FastBearings(stacks, heights, radar.spacing, focus)
 
     def __call__(self, frame: AdcFrame) -> Points:
-        if frame.radar is not self.radar and frame.radar != self.radar:
-            raise InputError("this frame is from another radar than the one that was given.")
-        chirps = self._range(frame.words)
+        chirps = self._range(frame.words_of(self.radar))
         spectrum = self._doppler(chirps, chirps)
         rows, columns, power, noise = self._cfar(spectrum)
         return Points(

@@ -1,0 +1,60 @@
+"""One way from any source's frames to each hand's features, for data sets and recognition alike."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from mmgesture.errors import InputError
+from mmgesture.features.recipes import Features, Recipe, VelocityRecipe
+from mmgesture.features.velocities import TICK_S, Velocities
+from mmgesture.radar.frames import Frame
+from mmgesture.radar.rig import Rig
+
+_MOST_ROLL_DEG = 30.0
+
+
+class Tick(NamedTuple):
+    time_s: float
+    hand: int
+    features: Features | None  # None once the hand is gone, or turns out to be no hand
+
+
+class Feed(NamedTuple):
+    """For the frames of one recording, in turn."""
+
+    period_s: float  # of its ticks
+    push: Callable[[Frame], Iterable[Tick]]
+
+
+def open_feed(recipe: Recipe, source: Rig | float) -> Feed:
+    """`source` is a rig, or the frame period in seconds of ready-made maps."""
+    radars = source.radars if isinstance(source, Rig) else ()
+    if isinstance(recipe, VelocityRecipe):
+        if not isinstance(source, Rig) or len(radars) < 2:
+            raise InputError(
+                "velocity vectors need two or more radars. Give a capture of each, and --rig."
+            )
+        return _velocity_feed(Velocities(source, as_in_paper=recipe.kind == "dual-radar"))
+    if len(radars) > 1:
+        raise InputError(
+            f"maps are made from one radar, but the rig has {len(radars)}. Give one capture, or "
+            "use velocity features, as dual8 does."
+        )
+    if isinstance(source, Rig) and abs(source.poses[0].roll_deg) > _MOST_ROLL_DEG:
+        raise InputError("maps need a radar that stands upright, but this one is rolled.")
+    featurize = recipe.featurizer(radars[0] if radars else None)
+    period_s = radars[0].settings.frame_period_s if isinstance(source, Rig) else source
+    return Feed(period_s, lambda frame: [Tick(frame.time_s, 0, featurize(frame))])
+
+
+def _velocity_feed(velocities: Velocities) -> Feed:
+    def push(frame: Frame) -> Iterable[Tick]:
+        for time_s, hand, vector in velocities.push(frame):
+            if vector is None:
+                yield Tick(time_s, hand, None)
+            else:
+                cell = vector.astype(np.float32)[:, None, None]
+                yield Tick(time_s, hand, Features(cell, np.hypot(cell[0, 0], cell[1, 0])))
+
+    return Feed(TICK_S, push)

@@ -1,0 +1,108 @@
+"""A rig as a TOML file: a [[radar]] table for each radar. Its paths are relative to it."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import tomlkit
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from mmgesture.errors import InputError
+from mmgesture.files import check_version, describe, read_text, staged
+from mmgesture.radar.pose import Pose
+from mmgesture.radar.rig import MAX_RADARS
+
+FORMAT_VERSION = 1
+_PATH_KEYS = ("config", "calibration", "board")
+
+
+class _AnyCase(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    @model_validator(mode="before")
+    @classmethod
+    def _lower_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        lowered = {key.lower(): value for key, value in table.items()}
+        if len(lowered) < len(table):
+            raise ValueError("a key is written twice, in different letter case")
+        return lowered
+
+
+class RigEntry(_AnyCase, frozen=True):
+    config: str
+    board: str | None = None
+    calibration: str | None = None
+    iq_order: Literal["iq", "qi"] | None = None
+    lanes: Literal[2, 4] | None = None
+    x_m: float | None = None
+    y_m: float | None = None
+    z_m: float = 0.0
+    yaw_deg: float = 0.0
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
+
+    @field_validator(*_PATH_KEYS)
+    @classmethod
+    def _portable(cls, path: str | None) -> str | None:
+        if path and re.search(r"[\0-\x1f]", path):
+            raise ValueError("a backslash in double quotes is an escape, so write paths with /")
+        return path and path.replace("\\", "/")
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(**{item.name: getattr(self, item.name) for item in fields(Pose)})
+
+
+class _RigFile(_AnyCase, frozen=True):
+    format_version: int = FORMAT_VERSION
+    radar: tuple[RigEntry, ...] = Field(min_length=1, max_length=MAX_RADARS)
+
+
+def read_rig_file(path: Path) -> tuple[RigEntry, ...]:
+    text = read_text(path)
+    try:
+        tables = tomlkit.parse(text).unwrap()
+        check_version(tables.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+        return _RigFile.model_validate(tables).radar
+    except InputError:
+        raise
+    except (ValueError, TypeError, tomlkit.exceptions.TOMLKitError) as error:
+        raise InputError(
+            f"{path}: not a rig file ({describe(error)}). It needs a [[radar]] table for each "
+            "radar, with its config, and with its board and yaw_deg."
+        ) from error
+
+
+def format_rig(radars: Sequence[Mapping[str, str]], poses: Sequence[Pose]) -> str:
+    tables = [
+        {**names, **{key: round(x, 4) for key, x in asdict(pose).items() if x is not None}}
+        for names, pose in zip(radars, poses, strict=True)
+    ]
+    return tomlkit.dumps({"format_version": FORMAT_VERSION, "radar": tables})
+
+
+def write_poses(path: Path, poses: Sequence[Pose], out: Path, *, overwrite: bool = False) -> None:
+    """Save the rig with new positions and yaws. Its comments and its own axes are kept.
+
+    `poses` are in the first radar's axes.
+    """
+    entries, document = read_rig_file(path), tomlkit.parse(read_text(path))
+    tables: Any = next(value for key, value in document.items() if key.lower() == "radar")
+    for number, (table, entry, pose) in enumerate(zip(tables, entries, poses, strict=True)):
+        placed, changes = pose.within(entries[0].pose), dict[str, Any]()
+        if number:
+            changes = {key: round(getattr(placed, key), 3) + 0.0 for key in ("x_m", "y_m", "z_m")}
+            changes["yaw_deg"] = round(placed.yaw_deg, 2) + 0.0
+        for key in _PATH_KEYS if path.resolve().parent != out.resolve().parent else ():
+            if (name := getattr(entry, key)) and (target := path.parent / name).is_file():
+                changes[key] = Path(
+                    os.path.relpath(target.resolve(), out.resolve().parent)
+                ).as_posix()
+        spellings = {key.lower(): key for key in table}
+        for key, value in changes.items():
+            table[spellings.get(key, key)] = value
+    with staged(out, overwrite=overwrite) as scratch:
+        scratch.write_text(tomlkit.dumps(document), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""From several radars' frames to hands and their velocity vectors."""

@@ -1,0 +1,214 @@
+"""Each radar's clock, and its pose, from a hand that they all saw move."""
+
+import heapq
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mmgesture.arrays import Array, Floats
+from mmgesture.errors import InputError
+from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.rig import Clock, Rig
+from mmgesture.tracking.echoes import EchoFinder, angle_axes
+from mmgesture.tracking.lags import Match, Movement, match
+from mmgesture.tracking.path_fit import DRIFT, START, YAW, Trail, X, Y, Z, fit_path
+from mmgesture.tracking.tracker import Tracker
+
+log = logging.getLogger(__name__)
+
+_LEAST_EFFORT, _CLEAR_EFFORT = 3e-4, 0.03  # a fingertip's stroke, and a hand's
+_LEAST_AGREEMENT, _FAINT_AGREEMENT = 0.5, 0.4
+_FAINT_REACH_S = 1.5  # faint movement matches by chance at some larger offset
+_LEAST_SIGHTINGS = 4
+_FLATTERY = 1.2  # how much larger real errors are than the fit's own
+# How far off a guess may be: x, y and z, yaw, start and drift.
+_UNKNOWN = np.array([1.0, 1.0, 0.3, 40.0, 0.1, 100.0])
+_TURNED = np.array([1.0, 1.0, 0.3, 1.5, 0.03, 100.0])
+_MOST_ERROR_M, _MOST_ERROR_DEG, _MOST_ERROR_S = 0.03, 2.0, 0.01
+_WRONG_M, _WRONG_DEG = 0.2, 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The errors are standard deviations, for each radar."""
+
+    rig: Rig
+    clocks: tuple[Clock, ...]
+    position_error_m: Floats
+    yaw_error_deg: Floats
+    start_error_s: Floats
+
+    def as_dict(self) -> dict[str, Any]:
+        errors = ("position_error_m", "yaw_error_deg", "start_error_s")
+        radars = [
+            asdict(pose) | asdict(clock) | {name: getattr(self, name)[n] for name in errors}
+            for n, (pose, clock) in enumerate(zip(self.rig.poses, self.clocks, strict=True))
+        ]
+        return {"radars": [{key: round(float(x), 5) for key, x in one.items()} for one in radars]}
+
+
+class Survey:
+    """What each radar of a rig saw, on its own clock. `names` are for messages."""
+
+    def __init__(
+        self, rig: Rig, captures: Sequence[Iterable[AdcFrame]], names: Sequence[object]
+    ) -> None:
+        self._rig, self._names = rig, names
+        self._frames: list[list[tuple[float, Array]]] = []
+        self._movements = []
+        for radar, pose, frames in zip(rig.radars, rig.poses, captures, strict=True):
+            finder, tracker, rounds = EchoFinder(radar), Tracker(Rig((radar,), (pose,))), []
+            self._frames.append([(frame.time_s, finder(frame)) for frame in frames])
+            for time_s, echoes in self._frames[-1]:
+                hands = tracker.push_echoes(0, time_s, echoes)
+                rounds.append((tracker.time_s, hands))
+            self._movements.append(Movement.of(rounds))
+        self._efforts = [float(movement.effort[-1]) for movement in self._movements]
+
+    def clocks(self) -> list[Clock | None]:
+        """With the rig's angles as they are. None for a radar that saw too little to tell."""
+        efforts = self._efforts
+        reference = next(n for n, effort in enumerate(efforts) if effort >= 0.05 * max(efforts))
+        return [
+            Clock() if index == reference else self._clock(reference, index)
+            for index in range(len(efforts))
+        ]
+
+    def _clock(self, reference: int, index: int) -> Clock | None:
+        effort = min(self._efforts[reference], self._efforts[index])
+        if effort < max(_LEAST_EFFORT, 0.002 * self._efforts[reference]):
+            return None
+        rig = self._rig
+        yaw_deg = rig.poses[index].yaw_deg - rig.poses[reference].yaw_deg
+        is_faint = effort < _CLEAR_EFFORT
+        reach_s = _FAINT_REACH_S if is_faint else math.inf
+        found = match(self._movements[reference], self._movements[index], yaw_deg, reach_s)
+        if is_faint and found.agreement < _FAINT_AGREEMENT:
+            return None
+        # Without the positions, so that wrong ones can be noticed.
+        poses = [pose if n == reference else pose.unplaced() for n, pose in enumerate(rig.poses)]
+        guess, trail = self._follow(replace(rig, poses=tuple(poses)), {index: found}, reference)
+        if not is_faint:
+            self._check(found, trail, reference, index)
+        if trail is None:
+            return found.clock
+        if trail.is_plain and not is_faint:
+            values, errors = self._fit(trail, guess, reference, _UNKNOWN)
+            self._check_pose(reference, index, values, errors[index])
+        return Clock(*self._fit(trail, guess, reference, _TURNED)[0][index, START:].tolist())
+
+    def calibrate(self) -> Calibration:
+        """Positions and yaws from nothing. Pitch and roll are kept."""
+        for name, effort in zip(self._names, self._efforts, strict=True):
+            if effort < _CLEAR_EFFORT:
+                raise InputError(_too_poor(f"{name} shows almost none"))
+        matches = {}
+        poses = [pose.unplaced() for pose in self._rig.poses]
+        for index in range(1, len(poses)):
+            matches[index] = match(self._movements[0], self._movements[index], None)
+            poses[index] = replace(poses[index], yaw_deg=matches[index].yaw_deg)
+        for _ in range(2):  # the better poses of the first round give a better trail
+            guess, trail = self._follow(replace(self._rig, poses=tuple(poses)), matches, 0)
+            for index, matched in matches.items():
+                self._check(matched, trail, 0, index)
+            if trail is None:
+                raise InputError(_too_poor("the radars never saw the hand at once"))
+            values, errors = self._fit(trail, guess, 0, _UNKNOWN)
+            for index, row in enumerate(values):
+                poses[index] = replace(poses[index], yaw_deg=float(row[YAW])).moved_to(row[:YAW])
+                if index:
+                    matches[index] = matches[index]._replace(clock=Clock(*row[START:].tolist()))
+        found = Calibration(
+            replace(self._rig, poses=tuple(poses)),
+            tuple(Clock(*row[START:].tolist()) for row in values),
+            np.hypot(errors[:, X], errors[:, Y]),
+            errors[:, YAW],
+            errors[:, START],
+        )
+        worst = found.position_error_m.max(), found.yaw_error_deg.max(), found.start_error_s.max()
+        if not np.all(np.less(worst, [_MOST_ERROR_M, _MOST_ERROR_DEG, _MOST_ERROR_S])):
+            error_m, error_deg, error_s = worst
+            raise InputError(
+                _too_poor(
+                    f"it leaves doubts of {error_m * 100:.1f} cm, {error_deg:.1f} degrees and "
+                    f"{error_s * 1e3:.0f} ms"
+                )
+            )
+        return found
+
+    def _check(self, found: Match, trail: Trail | None, reference: int, index: int) -> None:
+        shared = trail.shared(reference, index) if trail else 0.0
+        if found.agreement < (0.8 if shared < 0.87 else _LEAST_AGREEMENT if shared < 0.97 else 0):
+            raise InputError(
+                f"{self._names[reference]} and {self._names[index]} show different movement, so "
+                "they do not overlap in time or do not match the rig. Check that they are from one "
+                "recording, and in the rig's order. If so, give the offset with --start."
+            )
+
+    def _check_pose(self, reference: int, index: int, values: Floats, error: Floats) -> None:
+        origin, pose = self._rig.poses[reference], self._rig.poses[index]
+        x_m, y_m, _ = values[index, :YAW] - values[reference, :YAW] + origin.position_m
+        moved_m = math.dist((x_m, y_m), pose.position_m[:Z]) * (pose.is_placed and origin.is_placed)
+        is_turned = abs(values[index, YAW] - pose.yaw_deg) > _WRONG_DEG + 3 * error[YAW]
+        if is_turned or moved_m > _WRONG_M + 3 * math.hypot(*error[:Z]):
+            raise InputError(
+                f"{self._names[index]}: does not match the rig. The movement puts its radar at x_m "
+                f"{x_m:.2f}, y_m {y_m:.2f} and yaw_deg {values[index, YAW]:.0f}. Check the "
+                "order of the captures, or run mmgesture calibrate."
+            )
+
+    def _follow(
+        self, rig: Rig, matches: dict[int, Match], reference: int
+    ) -> tuple[Floats, Trail | None]:
+        """Track the busiest stretches with the guessed clocks, and keep the hands' sightings."""
+        clocks = {reference: Clock()} | {index: found.clock for index, found in matches.items()}
+        windows_s = [window for found in matches.values() for window in found.windows_s]
+        streams = [
+            [(clock(own_s), index, echoes) for own_s, echoes in self._frames[index]]
+            for index, clock in clocks.items()
+        ]
+        tracker, rows = Tracker(rig), []
+        for time_s, index, echoes in heapq.merge(*streams, key=lambda frame: frame[0]):
+            if any(start_s <= time_s <= stop_s for start_s, stop_s in windows_s):
+                timed = echoes.copy()
+                timed["time_s"] = clocks[index](echoes["time_s"])
+                tracker.push_echoes(index, time_s, timed)
+                rows += [(index, *each) for each in tracker.hands_seen_by(index)]
+        guess = np.zeros((len(rig.radars), 6))
+        guess[:, :YAW], guess[:, YAW] = tracker.positions_m, [pose.yaw_deg for pose in rig.poses]
+        for index, clock in clocks.items():
+            guess[index, START:] = clock.start_s, clock.drift_ppm
+        if not rows:
+            return guess, None
+        radar, born_s, sightings, place_m = map(np.array, zip(*rows, strict=True))
+        if np.bincount(radar, minlength=len(guess))[list(clocks)].min() < _LEAST_SIGHTINGS:
+            return guess, None
+        times_s = sightings["time_s"].copy()
+        sightings["time_s"] -= guess[radar, START]
+        sightings["time_s"] /= 1 + guess[radar, DRIFT] * 1e-6
+        paths = np.unique(born_s, return_inverse=True)[1]
+        return guess, Trail(sightings, times_s, radar, paths, place_m)
+
+    def _fit(
+        self, trail: Trail, guess: Floats, reference: int, each: Floats
+    ) -> tuple[Floats, Floats]:
+        leeway = np.array([each] * len(guess))
+        # A height can only be told between two radars that both see elevation.
+        sees_height = np.array([angle_axes(radar)[1] for radar in self._rig.radars])
+        is_pitched = np.array([abs(pose.pitch_deg) > 5 for pose in self._rig.poses])
+        leeway[:, Z] *= sees_height & sees_height[reference] | is_pitched
+        leeway[reference] = 0
+        values, errors = fit_path(trail, self._rig, guess, leeway)
+        values[reference] = guess[reference]
+        return values, _FLATTERY * errors
+
+
+def _too_poor(reason: str) -> str:
+    return (
+        f"the movement is too poor to calibrate from: {reason}. Record again, and for ten seconds "
+        "wave one hand in wide, uneven loops, both sideways and toward the radars."
+    )

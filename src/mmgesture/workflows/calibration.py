@@ -1,0 +1,34 @@
+"""Finding where a rig's radars stand, from captures of a waving hand."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mmgesture.errors import InputError
+from mmgesture.files import check_writable
+from mmgesture.formats.rig_file import write_poses
+from mmgesture.radar.rig import Rig
+from mmgesture.sources.rig_capture import RigCapture, open_captures
+from mmgesture.tracking.alignment import Calibration
+
+
+def calibrate(
+    captures: Sequence[str | Path],
+    rig: str | Path | Rig,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Calibration:
+    """With `out`, the rig file is saved there with the new poses. It may be the rig file itself."""
+    source = None if isinstance(rig, Rig) or not Path(rig).is_file() else Path(rig)
+    capture = open_captures(captures, rig=rig)
+    if not isinstance(capture, RigCapture):
+        raise InputError("calibration needs two or more radars. Add a [[radar]] to the rig.")
+    if out is not None:
+        if source is None:
+            raise InputError("only a rig file can be saved again. Write one for these radars.")
+        overwrite |= Path(out).resolve() == source.resolve()
+        check_writable(Path(out), overwrite=overwrite)
+    found = capture.survey().calibrate()
+    if source and out is not None:
+        write_poses(source, found.rig.poses, Path(out), overwrite=overwrite)
+    return found
