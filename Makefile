@@ -2,19 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark accuracy accuracy-rigs hand6 dual8
+.PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs hand6 dual8
 
 demo: $(VENV)/.installed
 	@$(BIN)/mmgesture demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet atheris
+	for parser in cfg log json xml card pcap array uart table index toml manifest; do \
+		$(BIN)/python tests/fuzzing.py $$parser -max_total_time=600 || exit; done
 
 # The peers get an environment of their own; mmwcore needs Python 3.12.
 benchmark: .venv-peers/.installed
@@ -38,7 +43,7 @@ dual8: build/dual8-scenes $(VENV)/.installed-dev
 	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/dual8.mmg --epochs 15 --overwrite
 
 build/dual8-scenes: | $(VENV)/.installed
-	$(BIN)/mmgesture simulate $@ --scenes 4000 --features velocity --seed 1
+	$(BIN)/mmgesture simulate $@ --scenes 2400 --features velocity --seed 1
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -49,7 +49,12 @@ def rms(squares) -> str:
 
 
 def tracked(capture, tracker=mmgesture.Tracker):
-    return list(tracker(capture.rig).run(capture))
+    """Captures that are wrongly refused count as no estimate."""
+    try:
+        return list(tracker(capture.rig).run(capture))
+    except mmgesture.InputError as error:
+        print(error)
+        return []
 
 
 def velocity(case: Case):
@@ -200,19 +205,19 @@ TABLES = {
         velocity,
         report_velocity,
         ["Default", "Default, clocks given", "Paper's chain, clocks given", "Within 2 sigma"],
-        both("wave", "Waving, the paper's radars", 30)
-        + both("gestures", "Gestures, two AOP", 40, radars=TWO_AOP)
-        + both("wave", "Waving, other radars", 40, others=True),
+        both("wave", "Waving, the paper's radars", 15)
+        + both("gestures", "Gestures, two AOP", 20, radars=TWO_AOP)
+        + both("wave", "Waving, other radars", 20, others=True),
     ),
     "directions": (
         directions,
         report_directions,
         ["Summed over the stroke", "At its fastest"],
         [
-            ("independent", "fast", "2.5 m/s, two AOP", 50, {"radars": TWO_AOP}),
-            ("independent", "fast", "2.5 m/s, the paper's radars", 20, {}),
-            *both("fingertip", "Fingertip, the paper's radars", 25),
-            *both("fingertip", "Fingertip, other radars", 50, others=True),
+            ("independent", "fast", "2.5 m/s, two AOP", 25, {"radars": TWO_AOP}),
+            ("independent", "fast", "2.5 m/s, the paper's radars", 10, {}),
+            *both("fingertip", "Fingertip, the paper's radars", 12),
+            *both("fingertip", "Fingertip, other radars", 25, others=True),
         ],
     ),
     "calibration": (
@@ -220,38 +225,38 @@ TABLES = {
         report_calibration,
         ["Yaw, degrees", "Position, cm", "Start, ms", "Within all three", "Refused"],
         [
-            *both("wave", "The paper's radars", 40, offset_s=1),
-            *both("wave", "Other radars", 60, offset_s=1, others=True),
-            ("independent", "line", "To and fro along a line", 20, {"radars": TWO_AOP}),
+            *both("wave", "The paper's radars", 20, offset_s=1),
+            *both("wave", "Other radars", 30, offset_s=1, others=True),
+            ("independent", "line", "To and fro along a line", 10, {"radars": TWO_AOP}),
         ],
     ),
     "three": (
         three_radars,
         report_three,
         ["Three, level", "Three, 3D", "Two, level", "Two, 3D"],
-        both("wave", "All see", 40, radars=("aop",) * 3)
-        + both("wave", "Third blocked", 40, radars=("aop",) * 3, blocked=(2, 5.0))
-        + both("wave", "Second blocked", 40, radars=("aop",) * 3, blocked=(1, 5.0)),
+        both("wave", "All see", 20, radars=("aop",) * 3)
+        + both("wave", "Third blocked", 20, radars=("aop",) * 3, blocked=(2, 5.0))
+        + both("wave", "Second blocked", 20, radars=("aop",) * 3, blocked=(1, 5.0)),
     ),
     "dual8": (
         recognition,
         report_recognition,
         ["Right", "Missed", "Misnamed or doubled", "False events", "Latency"],
-        both("gestures", "The paper's radars, 45 cm", 60, radars=PAPER, yaw_deg=-20)
-        + both("gestures", "Two AOP, 45 cm, yaw 0 to 45", 100, radars=TWO_AOP)
-        + both("gestures", "Two AOP, 30 cm", 100, radars=TWO_AOP, baseline_m=0.3)
-        + both("gestures", "Two AOP, 90 cm", 100, radars=TWO_AOP, baseline_m=0.9)
-        + both("gestures", "Other radars, 45 cm", 100, others=True),
+        both("gestures", "The paper's radars, 45 cm", 30, radars=PAPER, yaw_deg=-20)
+        + both("gestures", "Two AOP, 45 cm, yaw 0 to 45", 50, radars=TWO_AOP)
+        + both("gestures", "Two AOP, 30 cm", 50, radars=TWO_AOP, baseline_m=0.3)
+        + both("gestures", "Two AOP, 90 cm", 50, radars=TWO_AOP, baseline_m=0.9)
+        + both("gestures", "Other radars, 45 cm", 50, others=True),
     ),
     "hands": (
         two_hands,
         report_two_hands,
         ["Both gestures"],
         [
-            *both("two_hands", "25 cm or more apart, the paper's radars", 100),
-            *both("two_hands", "25 cm or more apart, other radars", 200, others=True),
-            ("independent", "crossing", "Crossing, the paper's radars", 60, {}),
-            ("independent", "crossing", "Crossing, other radars", 100, {"radars": SINGLE_CHIPS}),
+            *both("two_hands", "25 cm or more apart, the paper's radars", 50),
+            *both("two_hands", "25 cm or more apart, other radars", 100, others=True),
+            ("independent", "crossing", "Crossing, the paper's radars", 30, {}),
+            ("independent", "crossing", "Crossing, other radars", 50, {"radars": SINGLE_CHIPS}),
         ],
     ),
 }

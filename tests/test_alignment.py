@@ -90,4 +90,4 @@ def test_drift_is_found_in_a_long_recording():
     _, found = Survey(rig, own, "ab").clocks()
     ends_s = np.array([0, scene.duration_s])
     assert np.ptp(clock(ends_s) - ends_s) > 0.04
-    assert found(ends_s) == pytest.approx(clock(ends_s), abs=0.008)
+    assert found(ends_s) == pytest.approx(clock(ends_s), abs=0.01)

@@ -57,7 +57,10 @@ def test_a_split_series_is_joined_in_numeric_order(tmp_path):
     [
         (b"", "empty"),
         (bytes(100), "less than one frame"),
-        (struct.pack("<7h", 1, 0, 1456, 0, 0, 0, 0) + bytes(9000), "packet headers"),
+        (
+            struct.pack("<7h", 1, 0, 1456, 0, 0, 0, 0) + bytes(9000),
+            "1,456 bytes, less than one frame",
+        ),
         (bytes(7) + bytes([2, 1, 4, 3, 6, 5, 8, 7]) + bytes(9000), "UART"),
         (b"\x93NUMPY" + bytes(9000), "NumPy"),
     ],

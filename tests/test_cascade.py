@@ -78,7 +78,7 @@ def test_the_real_files_parse_to_their_expected_values(shared):
     index = expected["*_idx.bin"]
     del index["frames_requested_in_log"]
     for name in CHIPS:
-        assert mmgesture.inspect(folder / f"{name}_0000_idx.bin").as_dict() == index
+        assert mmgesture.inspect(folder / f"{name}_0000_idx.bin").facts == index
     found = mmgesture.inspect(folder / "calibration.mat").as_dict()
     assert found["peak_bins"] == expected["calibration.mat"]["RangeMat_min_max"]
     assert found["reflector_m"] == pytest.approx(5.03, abs=0.02)

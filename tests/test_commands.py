@@ -5,6 +5,8 @@ import sys
 import pytest
 from textbook import Setup, Target
 
+COUNTS = ("samples_per_chirp", "loops", "tx_count", "rx_count")
+
 
 @pytest.fixture
 def capture(tmp_path):
@@ -15,7 +17,9 @@ def capture(tmp_path):
 
 def test_inspect_describes_a_configuration(capture, command):
     found = json.loads(command("inspect", "adc_data.cfg", "--json").stdout)
-    assert found == pytest.approx(
+    assert {
+        key: x for key, x in found.items() if isinstance(x, float) or key in COUNTS
+    } == pytest.approx(
         {
             "samples_per_chirp": 128,
             "loops": 64,
@@ -48,7 +52,7 @@ def test_inspect_finds_targets_and_draws_them(capture, command, tmp_path):
         ("recognize empty.bin", "empty.bin: the file is empty"),
         ("recognize adc_data.cfg", "is a configuration"),
         ("recognize adc_data.bin --config missing.cfg", "missing.cfg: no such file"),
-        ("recognize adc_data.bin --config empty.bin", "channelCfg is missing"),
+        ("recognize adc_data.bin --config empty.bin", "is no configuration"),
         ("recognize adc_data.bin --model empty.bin", "not a model file"),
         ("recognize adc_data.bin --threshold 2", "at most 1"),
         ("inspect adc_data.bin --frame 2", "no frame 2"),

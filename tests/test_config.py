@@ -49,6 +49,8 @@ def test_repeated_chirps_are_more_loops():
         lambda text: text.upper().encode(),
         lambda text: text.replace(" ", " \t ").replace("\n", " \n\n  ").encode(),
         lambda text: text.replace(".", ",").encode(),
+        lambda text: text.replace(" ", ";").encode(),
+        lambda text: text.replace(" ", ",").replace("\n", ",,\n").encode(),
         lambda text: ("My radar, 30\xb0\n" + text).encode("latin-1"),
         lambda text: text.replace("\n", " % note\n").encode(),
         lambda text: (Setup(loops=8).cfg() + text).encode(),
@@ -77,10 +79,11 @@ def test_files_as_people_save_them(save, tmp_path):
         ("128 3000", "128", "line 8: profileCfg has 13 values"),
         ("frameCfg 0 2 64", "frameCfg 0 2 999999", "loops is 999999"),
         ("adcCfg 2 1", "adcCfg 2 0", "real"),
-        ("adcCfg 2 1", "adcCfg 0 1", "12- or 14-bit"),
-        ("dfeDataOutputMode 1", "dfeDataOutputMode 3", "advanced"),
-        ("sensorStart", "bpmCfg -1 1 0 1", "BPM"),
-        ("sensorStart", "lvdsStreamCfg -1 1 1 0", "HSI"),
+        ("adcCfg 2 1", "adcCfg 5 1", "unknown code"),
+        ("dfeDataOutputMode 1", "dfeDataOutputMode 2", "continuous wave"),
+        ("dfeDataOutputMode 1", "dfeDataOutputMode 3", "advFrameCfg is missing"),
+        ("sensorStart", "bpmCfg -1 1 0 1", "the same two TX"),
+        ("0 0 0 0 0 4", "0 0 0 0 0 3", "cannot be taken apart"),
     ],
 )
 def test_faults_are_named(old, new, cause, tmp_path):
@@ -105,29 +108,39 @@ def test_written_files_describe_their_radar(seed):
     radar = mmgesture.random_radar(seed)
     parsed = parse_cfg(format_cfg(radar))
     for name, value in vars(radar.settings).items():
-        assert getattr(parsed.settings, name) == pytest.approx(value, rel=1e-8)
+        assert getattr(parsed.settings, name) == (
+            value if name == "sampling" else pytest.approx(value, rel=1e-8)
+        )
     assert (parsed.layout(2), parsed.board_hint) == (radar.layout, radar.board.name)
 
 
 def test_real_files_give_their_expected_figures(shared):
     folder = shared / "captures/configs/sdk-cfg"
     for name, entry in json.loads((folder / "EXPECTED.json").read_text())["files"].items():
-        if "2944" in name or "mmWaveLab" in name:
-            continue  # real samples and HSI headers, which are refused below
         found, expected = mmgesture.inspect(folder / name).as_dict(), entry["computed"]
+        if "2944" in name:
+            expected["frame_ms"] = 33.33  # the list takes this chip's sample count for its period
+        is_stale = "stale_comments" in [trouble["kind"] for trouble in found["troubles"]]
+        assert is_stale == bool(entry["disagree"]), name
         assert found["range_resolution_m"] == pytest.approx(expected["range_res_m"], rel=0.005)
         assert found["frame_period_s"] * 1e3 == pytest.approx(expected["frame_ms"])
         # The expected speeds take the wavelength at the start of the sweep, not at its middle.
         assert 0.955 < found["max_velocity_mps"] / expected["max_vel"] <= 1
 
 
-def test_only_unsupported_real_files_are_refused(shared):
-    for path in (shared / "captures/configs").glob("*sdk-cfg/*.cfg"):
-        if any(mark in str(path) for mark in ("lsdk", "_bpm", "subframe", "2944", "mmWaveLab")):
-            with pytest.raises(InputError, match="cannot read"):
-                mmgesture.inspect(path)
-        else:
-            assert mmgesture.inspect(path).settings.range_resolution_m > 0.03
+def test_real_files_never_suggest_a_board_other_than_their_own(shared):
+    told = {}
+    for path in (shared / "captures/configs/sdk-cfg").glob("*.cfg"):
+        with contextlib.suppress(InputError):
+            told[path.name.lower()] = mmgesture.load_radar(path, subframe=0).board.name
+    for name, board in told.items():
+        assert "1443" not in name or board == "awr1443"
+        for mark in ("aop", "ods"):
+            assert (mark in name) == (mark in board), name
+    assert told["ti-toolbox4.7__isk_6m_default.cfg"] == "iwr6843isk"
+    assert told["ti-toolbox4.7__area_scanner_68xx_ods.cfg"] == "iwr6843ods"
+    assert told["connectedsystemslab__1843aop_range_v0.cfg"] == "awr1843aop"
+    assert "connectedsystemslab__6843ods_range_v0.cfg" not in told
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
         exec(code, names)
     assert names["score"].right == 2
-    assert names["gestures"][-1] == "letter_z"
+    assert names["named"][-1] == "letter_z"
     assert names["report"].accuracy == 1
 
 

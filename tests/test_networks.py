@@ -18,7 +18,7 @@ def seeded():
 
 
 def shape_for(name, shape):
-    return (4, 1, 1) if ARCHITECTURES[name].takes_vectors else shape
+    return {"vectors": (4, 1, 1), "points": (7, 32, 1)}.get(ARCHITECTURES[name].takes, shape)
 
 
 def pipeline_of(name, shape, classes):

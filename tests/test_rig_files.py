@@ -65,6 +65,7 @@ def test_the_papers_rig_has_the_limits_that_its_tables_imply():
     "text",
     [
         RIG,
+        "My rig\n" + RIG.replace("-20", "-20,0"),
         "\ufeff" + RIG.replace("\n", "\r\n\r\n"),
         RIG.replace("radar", "Radar").replace("yaw_deg", "YAW_DEG").replace("awr", "AWR"),
         RIG.replace('"sub/right.cfg"', "'sub\\right.cfg'").replace("-20", '"-20"'),
@@ -82,7 +83,7 @@ def test_a_rig_saved_any_way_is_the_same(text, folder):
     ("text", "message"),
     [
         (RIG.replace("yaw_deg", "yaw"), "radar.1.yaw"),
-        (RIG.replace("-20", "-20,5"), "line 9"),
+        (RIG.replace("-20", "-20 deg"), "line 9"),
         (RIG.replace("-20", "nan"), "finite"),
         (RIG.replace("sub/right", "sub\\right"), "write paths with /"),
         (RIG + "x_m = 0.4", "radar 2: a position needs both"),

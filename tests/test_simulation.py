@@ -112,5 +112,5 @@ def test_the_command_writes_a_capture_that_opens_by_itself(command, tmp_path):
     assert "already exists" in command(*arguments, fails=True).stderr
     assert len(mmgesture.open(tmp_path / "out/scene.bin")) == len(capture)
     assert (
-        "cannot simulate wave" in command("simulate", "b", "--gestures", "wave", fails=True).stderr
+        "cannot simulate jump" in command("simulate", "b", "--gestures", "jump", fails=True).stderr
     )

@@ -1,6 +1,7 @@
 from .datasets.captures import import_folders as import_folders
 from .datasets.importers import import_arrays as import_arrays
 from .datasets.importers import import_soli as import_soli
+from .datasets.mhomeges import import_mhomeges as import_mhomeges
 from .datasets.simulated import simulate_dataset as simulate_dataset
 from .datasets.store import Dataset as Dataset
 from .dsp.points import PointDetector as PointDetector
@@ -12,11 +13,14 @@ from .features.maps import MapExtractor as MapExtractor
 from .features.maps import MapGrid as MapGrid
 from .features.recipes import DdfCtRecipe as DdfCtRecipe
 from .features.recipes import MapRecipe as MapRecipe
+from .features.recipes import PointRecipe as PointRecipe
 from .features.recipes import VelocityRecipe as VelocityRecipe
 from .formats.board_file import load_board as load_board
 from .radar.frames import AdcFrame as AdcFrame
 from .radar.frames import MapFrame as MapFrame
+from .radar.frames import PointFrame as PointFrame
 from .radar.layout import SampleLayout as SampleLayout
+from .radar.point_radar import PointRadar as PointRadar
 from .radar.pose import Pose as Pose
 from .radar.radar import Radar as Radar
 from .radar.rig import Rig as Rig
@@ -26,6 +30,7 @@ from .recognition.recognizer import Recognizer as Recognizer
 from .recognition.spotter import Event as Event
 from .simulation.casting import random_scene as random_scene
 from .simulation.echo import simulate as simulate
+from .simulation.firmware import Firmware as Firmware
 from .simulation.radars import ddf_ct_radar as ddf_ct_radar
 from .simulation.radars import random_radar as random_radar
 from .simulation.radars import random_rig as random_rig
@@ -39,6 +44,8 @@ from .tracking.tracker import HandState as HandState
 from .tracking.tracker import Tracker as Tracker
 from .workflows.calibration import calibrate as calibrate
 from .workflows.demo import run_demo as run_demo
+from .workflows.export import export as export
 from .workflows.inspection import inspect as inspect
+from .workflows.reflector import calibrate_channels as calibrate_channels
 from .workflows.training import cross_validate as cross_validate
 from .workflows.training import train as train

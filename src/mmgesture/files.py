@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,10 @@ from pydantic import BaseModel, ValidationError
 from mmgesture.errors import InputError
 
 MAX_TEXT_BYTES = 1 << 20
+_DOCUMENT_ERRORS = (
+    *(ValueError, TypeError, AttributeError, IndexError),
+    *(ArithmeticError, SyntaxError, RecursionError),
+)
 
 Header = TypeVar("Header", bound=BaseModel)
 
@@ -25,6 +30,19 @@ def describe(error: Exception) -> str:
     return str(error)
 
 
+@contextmanager
+def expecting(what: str, remedy: str) -> Iterator[None]:
+    """Around code that picks fields from a document, any of which may be missing or wrong."""
+    try:
+        yield
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"not {what}: it lacks {error}. {remedy}") from None
+    except _DOCUMENT_ERRORS as error:
+        raise InputError(f"not {what} ({describe(error)}). {remedy}") from None
+
+
 def read_text(path: Path, kind: str = "configuration", most_bytes: int = MAX_TEXT_BYTES) -> str:
     """A small file's text. Bytes that are not UTF-8, as in a comment, become marks."""
     if not path.is_file():
@@ -34,6 +52,18 @@ def read_text(path: Path, kind: str = "configuration", most_bytes: int = MAX_TEX
             f"{path}: over {most_bytes >> 20} MB, too large for a {kind}. Check the path."
         )
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def read_toml(path: Path) -> str:
+    """As valid TOML, if all that it lacks is a # before its title, or points in its numbers."""
+    text = re.sub(r"(?m)^([ \t]*\w+[ \t]*=[ \t]*[-+]?\d+),(\d)", r"\1.\2", read_text(path))
+    start = first.start() if (first := re.search(r"(?m)^[ \t]*(\[|\w+[ \t]*=)", text)) else 0
+    return re.sub(r"(?m)^(?=[ \t]*[^#\s])", "# ", text[:start]) + text[start:]
+
+
+def files_in(folder: Path, *suffixes: str) -> list[Path]:
+    """Sorted, in any letter case, and without the hidden files that systems leave behind."""
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes)
 
 
 def check_version(found: int, newest: int, path: Path) -> None:

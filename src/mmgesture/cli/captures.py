@@ -1,8 +1,9 @@
 """Subcommands that read or make captures."""
 
 import json
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -33,33 +34,36 @@ def demo(
     show([f"Picture: {path}"])
 
 
+@shared.reads_captures
 def inspect(
     file: Annotated[
         Path, Argument(help="A capture, a configuration, or a cascade's index or .mat.")
     ],
-    plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the frame's maps.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="PNG", help="Draw the frame's maps, or the points.")
+    ] = None,
     frame: Annotated[int, Option(help="The frame to look into.")] = 0,
     rig: shared.Rig = None,
-    radar: Annotated[int, Option(min=1, help="Which radar of the rig made the capture.")] = 1,
-    config: shared.Config = None,
-    board: shared.Board = None,
-    lanes: shared.Lanes = None,
-    iq_order: shared.IqOrder = None,
+    radar: shared.Radar = 1,
     as_json: shared.Json = False,
     overwrite: shared.Overwrite = False,
+    **options: Any,
 ) -> None:
-    """Show what a capture or a configuration holds."""
-    options = {"config": config, "board": board, "lanes": lanes, "iq_order": iq_order}
+    """Show what a capture or a file holds, how it is read, and what may be wrong."""
     found = mmgesture.inspect(file, frame=frame, rig=rig, radar_index=radar - 1, **options)
     if plot:
         from mmgesture.outputs import pictures
 
-        if found.frame is None:
+        if found.points is not None:
+            pictures.draw_points(found.points, plot, overwrite=overwrite)
+        elif found.frame is None:
             raise InputError(f"{file}: has no frames to draw. Give a capture.")
-        pictures.draw_frame(found.frame, plot, overwrite=overwrite)
+        else:
+            pictures.draw_frame(found.frame, plot, overwrite=overwrite)
     show([json.dumps(found.as_dict())] if as_json else text.inspection_lines(found))
 
 
+@shared.reads_captures
 def recognize(
     captures: shared.Captures,
     model: Annotated[
@@ -71,14 +75,10 @@ def recognize(
     ] = None,
     rig: shared.Rig = None,
     start: shared.Start = None,
-    config: shared.Config = None,
-    board: shared.Board = None,
-    lanes: shared.Lanes = None,
-    iq_order: shared.IqOrder = None,
     as_json: shared.Json = False,
+    **options: Any,
 ) -> None:
     """Print a line for each gesture in a capture."""
-    options = {"config": config, "board": board, "lanes": lanes, "iq_order": iq_order}
     frames = shared.open_captures(captures, rig, start, **options)
     events = mmgesture.Recognizer(frames.rig, model, threshold=threshold).run(frames)
     shared.note_clocks(frames)
@@ -89,8 +89,42 @@ def recognize(
     note(f"{count} gesture{'' if count == 1 else 's'} in {frames.duration_s:.1f} s.")
 
 
+@shared.reads_captures
+def export(
+    capture: Annotated[Path, Argument(help="A recording of samples or points.")],
+    out: Annotated[Path, Argument(help="A .npz or .mat; a .npy for a cube; a .csv for points.")],
+    what: Annotated[
+        Literal["cube", "maps", "points"] | None,
+        Option(help="By default the cube, or the points of a file that has only those."),
+    ] = None,
+    frames: Annotated[
+        str, Option(metavar="FIRST:STOP", help="Such as 100:200, which leaves out frame 200.")
+    ] = ":",
+    rig: shared.Rig = None,
+    radar: shared.Radar = 1,
+    overwrite: shared.Overwrite = False,
+    **options: Any,
+) -> None:
+    """Save samples, maps or points with their physical axes, for NumPy or MATLAB."""
+    if (ends := re.fullmatch(r"(-?\d+)?:(-?\d+)?", frames)) is None:
+        raise InputError(f"--frames takes FIRST:STOP, such as 100:200, and not {frames!r}.")
+    chosen = slice(*(end and int(end) for end in ends.groups()))
+    shapes = mmgesture.export(
+        capture,
+        out,
+        what,
+        frames=chosen,
+        rig=rig,
+        radar_index=radar - 1,
+        overwrite=overwrite,
+        **options,
+    )
+    name, shape = next(iter(shapes.items()))
+    show([f"{out}: {shapes['frame'][0]} frames; {name} is {' x '.join(map(str, shape))}."])
+
+
 def simulate(
-    out: Annotated[Path, Argument(help="A .bin file, or a folder.")],
+    out: Annotated[Path, Argument(help="A .bin file, a .dat for points, or a folder.")],
     gestures: Annotated[
         str | None,
         Option(help="How many (one of each by default), or their names, parted by commas."),
@@ -116,6 +150,9 @@ def simulate(
             "--board or --rig is given.",
         ),
     ] = None,
+    points: Annotated[
+        bool, Option("--points", help="Send points over UART, as the board's firmware would.")
+    ] = False,
     features: shared.FeatureKind = "default",
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,
@@ -123,12 +160,19 @@ def simulate(
     """Write a simulated capture, or a data set of many scenes."""
     from numpy.random import default_rng
 
+    from mmgesture.files import read_text
+    from mmgesture.formats.sdk_cfg import split_commands
+
     if rig and (config or board):
         raise InputError(
             "a rig names its own configurations and boards. Drop --config and --board."
         )
     radar = mmgesture.load_radar(config, board=board) if config else mmgesture.ddf_ct_radar(board)
     loaded = mmgesture.load_rig(rig) if rig else mmgesture.Rig((radar,))
+    firmware = None
+    if points or features == "points" or out.suffix.lower() == ".dat":
+        commands = split_commands(read_text(config) if config else "")
+        firmware = mmgesture.Firmware.of(commands)
     count = int(gestures) if gestures and gestures.isdecimal() else None
     named = shared.names(gestures) if gestures and count is None else None
     if scenes:
@@ -143,6 +187,7 @@ def simulate(
                 recipe=shared.recipe(features),
                 gestures=named,
                 distance_m=distance,
+                firmware=firmware,
                 progress=progress,
             )
         show([text.dataset_line(dataset)])
@@ -153,12 +198,11 @@ def simulate(
     scene = mmgesture.random_scene(
         rng, gestures=named or count, idle_s=idle or 0, distance_m=distance, rig=loaded, hands=hands
     )
+    how: dict[str, Any] = {"seed": rng, "firmware": firmware, "overwrite": overwrite}
     if len(loaded.radars) > 1:
-        paths = mmgesture.write_captures(out, scene, loaded, seed=rng, overwrite=overwrite)
+        paths = mmgesture.write_captures(out, scene, loaded, **how)
     else:
-        paths = [
-            mmgesture.write_capture(out, scene, loaded.radars[0], seed=rng, overwrite=overwrite)
-        ]
-    boards = " and ".join(each.board.name for each in loaded.radars)
+        paths = [mmgesture.write_capture(out, scene, loaded.raw_radars[0], **how)]
+    boards = " and ".join(each.board.name for each in loaded.raw_radars)
     summary = f"{len(scene.truth)} gestures in {scene.duration_s:.1f} s, {boards}"
     show([f"{' '.join(map(str, paths))}: {summary}."])

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -21,7 +21,7 @@ Architecture = Annotated[
     Option(
         "--arch",
         metavar="NAME",
-        help="range-flow or ddf-ct for maps; stroke-tcn or lstm for velocity.",
+        help="range-flow or ddf-ct for maps; stroke-tcn or lstm for velocity; point-flow.",
     ),
 ]
 Preset = Annotated[
@@ -34,36 +34,37 @@ By = Annotated[
 ]
 
 
+@shared.reads_captures
 def import_(
     source: Annotated[Path, Argument(help="A folder of clips, or a manifest CSV.")],
     dataset: Annotated[Path, Argument(help="The data set's folder, which must be new or empty.")],
     layout: Annotated[
-        Literal["folders", "soli"], Option(help="folders is SOURCE/[PERSON/]GESTURE/CLIP.bin.")
+        Literal["folders", "soli", "mhomeges"],
+        Option(help="folders is SOURCE/[PERSON/]GESTURE/CLIP."),
     ] = "folders",
     features: shared.FeatureKind = "default",
     rig: shared.Rig = None,
-    config: shared.Config = None,
-    board: shared.Board = None,
-    lanes: shared.Lanes = None,
-    iq_order: shared.IqOrder = None,
+    **options: Any,
 ) -> None:
     """Make a data set from labelled clips."""
-    if layout == "soli" and (features != "default" or rig or config or board or lanes or iq_order):
-        raise InputError("Soli's maps are ready-made. Drop the options about features and radars.")
+    has_options = features != "default" or rig or any(x is not None for x in options.values())
+    if layout != "folders" and has_options:
+        raise InputError(
+            f"--layout {layout} knows its data. Drop the options about features and radars."
+        )
     with shared.progress_bar("Importing") as progress:
         if layout == "soli":
             made = mmgesture.import_soli(source, dataset, progress=progress)
+        elif layout == "mhomeges":
+            made = mmgesture.import_mhomeges(source, dataset, progress=progress)
         else:
             made = mmgesture.import_folders(
                 source,
                 dataset,
                 recipe=shared.recipe(features),
                 rig=rig,
-                config=config,
-                board=board,
-                lanes=lanes,
-                iq_order=iq_order,
                 progress=progress,
+                **options,
             )
     show([text.dataset_line(made)])
 

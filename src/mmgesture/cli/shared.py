@@ -1,9 +1,11 @@
 """Options and progress reports that several subcommands have in common."""
 
+import functools
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 from typer import Argument, Option
@@ -13,12 +15,14 @@ from mmgesture.errors import InputError
 
 if TYPE_CHECKING:
     from mmgesture.features.recipes import Recipe
-    from mmgesture.sources.capture import Capture
+    from mmgesture.sources.opening import AnyCapture
     from mmgesture.sources.rig_capture import RigCapture
+
+Number = TypeVar("Number", int, float)
 
 Captures = Annotated[
     list[Path],
-    Argument(help="A DCA1000's file or a cascade's folder; with --rig, one for each radar."),
+    Argument(help="A recording of samples or points; with --rig, one for each radar."),
 ]
 Rig = Annotated[
     str | None, Option(metavar="FILE", help="A rig file, or dual-radar for that paper's rig.")
@@ -31,29 +35,89 @@ Start = Annotated[
         "it is found from the movement.",
     ),
 ]
-Config = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A .cfg or a Studio log. By default, the one beside the capture."),
-]
+Radar = Annotated[int, Option(min=1, help="Which radar of the rig made the capture.")]
 Board = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="awr1642, iwr6843isk, ... or a .toml file. Told from the .cfg if possible.",
+        help="awr1642, iwr6843isk, ... or a .toml file. Told from the configuration if possible.",
     ),
 ]
-Lanes = Annotated[int | None, Option(min=2, max=4, help="2 or 4, if not the board's usual.")]
-IqOrder = Annotated[
-    Literal["iq", "qi"] | None,
-    Option(case_sensitive=False, help="Which comes first, if not as the .cfg says."),
-]
+# What may be said of any capture, by the names of `mmgesture.open`.
+_CAPTURE_OPTIONS = {
+    "config": Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A .cfg, or a file of mmWave Studio. By default, the one beside the capture.",
+        ),
+    ],
+    "board": Board,
+    "lanes": Annotated[int | None, Option(min=2, max=4, help="2 or 4, if not the board's usual.")],
+    "iq_order": Annotated[
+        Literal["iq", "qi"] | None,
+        Option(case_sensitive=False, help="Which comes first, if not as the configuration says."),
+    ],
+    "reordered": Annotated[
+        bool | None,
+        Option(help="Whether TI's recorder reordered the words. Told from the samples."),
+    ],
+    "subframe": Annotated[
+        int | None, Option(min=0, help="Which one of an advanced frame to read.")
+    ],
+    "tx_order": Annotated[
+        str | None, Option(metavar="LIST", help="Each chirp's TX, such as 0,2,1, for an .xml.")
+    ],
+    "calibration": Annotated[
+        Path | None, Option(metavar="FILE", help="From calibrate --reflector, or a cascade's .mat.")
+    ],
+    "axes": Annotated[
+        str | None, Option(metavar="NAMES", help="An array's axes, such as sample,chirp,rx,frame.")
+    ],
+    "variable": Annotated[
+        str | None, Option(metavar="NAME", help="Which array of a file to read.")
+    ],
+    "frame_period_s": Annotated[
+        float | None,
+        Option("--frame-period", metavar="SECONDS", help="For points that carry no times."),
+    ],
+    "columns": Annotated[
+        str | None, Option(metavar="PAIRS", help="A table's columns, such as x=PosX,y=PosY*0.001.")
+    ],
+}
 FeatureKind = Annotated[
-    Literal["default", "ddf-ct", "velocity", "dual-radar"],
-    Option(help="What a data set stores. By default maps, or velocity for several radars."),
+    Literal["default", "ddf-ct", "velocity", "dual-radar", "points"],
+    Option(help="What a data set stores. By default maps or points, or velocity for a rig."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+
+
+def reads_captures(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a subcommand the options about captures, which it takes as `**options`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        if (listed := arguments["tx_order"]) is not None:
+            arguments["tx_order"] = numbers(listed, int, "--tx-order takes numbers, such as 0,2,1")
+        command(**arguments)
+
+    *own, _ = inspect.signature(command).parameters.values()
+    more = (
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _CAPTURE_OPTIONS.items()
+    )
+    run.__dict__["__signature__"] = inspect.Signature([*own, *more])
+    run.__annotations__ = {each.name: each.annotation for each in own} | _CAPTURE_OPTIONS
+    return run
+
+
+def numbers(listed: str, kind: Callable[[str], Number], rule: str) -> list[Number]:
+    try:
+        return list(map(kind, names(listed)))
+    except ValueError:
+        raise InputError(f"{rule}, and not {listed!r}.") from None
 
 
 def show(lines: Iterable[str]) -> None:
@@ -77,15 +141,12 @@ def recipe(features: str) -> "Recipe | None":
 
 def open_captures(
     captures: list[Path], rig: str | None, start: str | None, **options: Any
-) -> "Capture | RigCapture":
-    try:
-        start_s = [float(name) for name in names(start)] if start else None
-    except ValueError:
-        raise InputError(f"--start is {start!r}, but takes seconds, such as -0.25.") from None
+) -> "AnyCapture | RigCapture":
+    start_s = numbers(start, float, "--start takes seconds, such as -0.25") if start else None
     return mmgesture.open(captures, rig=rig, start_s=start_s, **options)
 
 
-def note_clocks(capture: "Capture | RigCapture") -> None:
+def note_clocks(capture: "AnyCapture | RigCapture") -> None:
     for number, clock in enumerate(getattr(capture, "clocks", ())[1:], start=2):
         note(f"Radar {number} began at {clock.start_s:+.3f} s.")
 

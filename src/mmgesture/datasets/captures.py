@@ -1,10 +1,13 @@
-"""Data sets from labelled raw captures: in folders, or listed in a manifest."""
+"""Data sets from labelled captures: in folders, or listed in a manifest."""
 
 import glob
-from collections.abc import Callable, Sequence
+import itertools
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import Unpack
 
 from mmgesture.datasets.store import Dataset, Progress, Take, sort_people
 from mmgesture.datasets.takes import make_take
@@ -12,23 +15,24 @@ from mmgesture.errors import InputError, concerning
 from mmgesture.features.recipes import Recipe, default_recipe
 from mmgesture.formats.cascade import is_cascade
 from mmgesture.formats.dca1000 import is_continuation
+from mmgesture.formats.infineon import find_recording
 from mmgesture.formats.manifest import ManifestRow, read_manifest
-from mmgesture.radar.board import Board
-from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE, Segment
-from mmgesture.sources.capture import Capture
-from mmgesture.sources.config import IqOrder, find_config, load_radar
-from mmgesture.sources.rig import PAPER_RIG, load_rig
-from mmgesture.sources.rig_capture import RigCapture, open_captures
+from mmgesture.sources.opening import AnyCapture
+from mmgesture.sources.options import Options
+from mmgesture.sources.rig import PAPER_RIG
+from mmgesture.sources.rig_capture import RigCapture, RigOpener
 
 MAX_CLIP_S = 120.0
+_KINDS = ((".bin", ".pcap", ".pcapng"), (".dat",), (".npy", ".npz", ".mat"), (".csv", ".tsv"))
+_NOTES = re.compile(r"(truth|logfile)\.csv$", re.IGNORECASE)
 
 
 @dataclass
 class _Labelled:
     name: str
-    capture: Capture | RigCapture
+    capture: AnyCapture | RigCapture
     labels: str | list[Segment]
     person: str | None = None
     room: str | None = None
@@ -51,15 +55,17 @@ class _Spellings:
         return self.known.setdefault((kind, name.casefold()), name)
 
 
-def find_files(source: Path, suffix: str) -> list[Path]:
+def find_files(source: Path, *suffixes: str) -> list[Path]:
     """Sorted, and without the hidden files that operating systems leave behind."""
     if not source.is_dir():
         raise InputError(f"{source}: not a folder. Unpack it first if it is an archive.")
     # Unlike Path.rglob, this follows linked folders.
     names = glob.glob("**/*", root_dir=source, recursive=True)  # noqa: PTH207
-    found = sorted(source / name for name in names if name.lower().endswith(suffix))
+    found = sorted(source / name for name in names if name.lower().endswith(suffixes))
     if not found:
-        raise InputError(f"{source}: holds no {suffix} files. Check the folder and --layout.")
+        raise InputError(
+            f"{source}: holds no {', '.join(suffixes)} files. Check the folder and --layout."
+        )
     return found
 
 
@@ -69,32 +75,23 @@ def import_folders(
     *,
     recipe: Recipe | None = None,
     rig: str | Path | Rig | None = None,
-    config: str | Path | None = None,
-    board: str | Path | Board | None = None,
-    iq_order: IqOrder | None = None,
-    lanes: int | None = None,
     progress: Progress | None = None,
+    **options: Unpack[Options],
 ) -> Dataset:
-    """From `source/[person/]gesture/clip.bin`, each clip holding one gesture, or from a manifest.
+    """From `source/[person/]gesture/clip`, each clip holding one gesture, or from a manifest.
 
     With a rig of several radars, a clip is a folder with a capture of each, in order of name.
     """
-    source, shared_rig = Path(source), load_rig(rig) if rig else None
-    radar_of: Callable[[str | Path], Radar] = cache(
-        partial(load_radar, board=board, iq_order=iq_order, lanes=lanes)
-    )
+    source = Path(source)
 
-    def opened(paths: Sequence[Path], own_rig: Rig | None = None) -> Capture | RigCapture:
-        if chosen := own_rig or shared_rig:
-            given = {"config": config, "board": board, "iq_order": iq_order, "lanes": lanes}
-            return open_captures(paths, rig=chosen, **given)  # type: ignore[arg-type]
-        root = source if source.is_dir() else source.parent
-        return open_captures(paths, config=radar_of(config or find_config(paths[0], root=root)))
+    @cache
+    def opener(own_rig: str | Path | None) -> RigOpener:
+        return RigOpener(own_rig or rig, options, source if source.is_dir() else source.parent)
 
     if source.suffix.lower() in (".csv", ".tsv") and not source.is_dir():
-        clips = _from_manifest(source, opened)
+        clips = _from_manifest(source, opener)
     else:
-        clips = _from_folders(source, len(shared_rig.radars) if shared_rig else 1, opened)
+        clips = _from_folders(source, opener(None))
     for clip in clips:
         if isinstance(clip.labels, str) and clip.capture.longest_s > MAX_CLIP_S:
             raise InputError(
@@ -106,12 +103,37 @@ def import_folders(
     return Dataset.create(path, recipe, jobs, origin="imported captures", progress=progress)
 
 
-def _from_folders(
-    source: Path, radars: int, opened: Callable[..., Capture | RigCapture]
-) -> list[_Labelled]:
-    files = (file for file in find_files(source, ".bin") if not is_continuation(file))
+def _captures_in(source: Path) -> list[Path]:
+    """Of the first kind that there is, since exports and notes often lie beside recordings."""
+    files = find_files(source, *itertools.chain(*_KINDS))
+    files = [
+        x
+        for x in files
+        if x.suffix.lower() == ".bin" or (x.parent != source and not _NOTES.search(x.name))
+    ]
+    for suffixes in _KINDS:
+        if found := [file for file in files if file.suffix.lower() in suffixes]:
+            whole = (
+                x.parent if is_cascade(x) else _infineon_folder(x)
+                for x in found
+                if not is_continuation(x)
+            )
+            return list(dict.fromkeys(whole))
+    raise InputError(
+        f"{source}: has its files at the top. Put each in a folder named by its gesture."
+    )
+
+
+def _infineon_folder(file: Path) -> Path:
+    if not find_recording(file):
+        return file
+    return file.parents[file.parent.name.startswith("RadarIfx")]
+
+
+def _from_folders(source: Path, opened: RigOpener) -> list[_Labelled]:
     clips: dict[Path, list[Path]] = {}
-    for capture in dict.fromkeys(file.parent if is_cascade(file) else file for file in files):
+    radars = len(opened.openers)
+    for capture in _captures_in(source):
         clips.setdefault(capture.parent if radars > 1 else capture, []).append(capture)
     spell, found = _Spellings(), []
     depths = [len(clip.relative_to(source).parts) for clip in clips]
@@ -133,22 +155,22 @@ def _from_folders(
     return found
 
 
-def _from_manifest(manifest: Path, opened: Callable[..., Capture | RigCapture]) -> list[_Labelled]:
+def _from_manifest(
+    manifest: Path, opener: Callable[[str | Path | None], RigOpener]
+) -> list[_Labelled]:
     """Rows with the same captures are the gestures of one recording."""
-    spell, rig_of = _Spellings(), cache(load_rig)
+    spell = _Spellings()
     found: dict[tuple[Path, ...], _Labelled] = {}
     for row in read_manifest(manifest):
         with concerning(f"{manifest}: line {row.line}"):
             gesture = spell("gesture", row.gesture)
             person, room = row.person and spell("person", row.person), row.room
             if (clip := found.get(row.captures)) is None:
-                rig = None
-                if row.rig:
-                    rig = rig_of(row.rig if row.rig == PAPER_RIG else manifest.parent / row.rig)
+                rig = row.rig if row.rig in (None, PAPER_RIG) else manifest.parent / str(row.rig)
                 name = row.captures[0].name
                 labels: str | list[Segment] = [] if row.span_s else gesture
                 clip = _Labelled(
-                    f"{name} (line {row.line})", opened(row.captures, rig), labels, person, room
+                    f"{name} (line {row.line})", opener(rig)(row.captures), labels, person, room
                 )
                 found[row.captures] = clip
             elif isinstance(clip.labels, str) or not row.span_s or person != clip.person:

@@ -1,6 +1,6 @@
 """Data sets from the simulator. Raw frames stream into features and never touch the disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,11 +10,13 @@ from numpy.random import Generator
 
 from mmgesture.datasets.store import Dataset, Progress, Take
 from mmgesture.datasets.takes import make_take
-from mmgesture.features.recipes import Recipe, VelocityRecipe, default_recipe
+from mmgesture.features.recipes import PointRecipe, Recipe, VelocityRecipe, default_recipe
+from mmgesture.radar.frames import Frame
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
 from mmgesture.simulation.casting import random_scene
 from mmgesture.simulation.echo import simulate
+from mmgesture.simulation.firmware import Firmware, sending_points
 from mmgesture.simulation.radars import random_radar, random_rig
 
 
@@ -27,15 +29,18 @@ def simulate_dataset(
     recipe: Recipe | None = None,
     gestures: Sequence[str] | None = None,
     distance_m: float | None = None,
+    firmware: Firmware | None = None,
     progress: Progress | None = None,
 ) -> Dataset:
     """Continuous scenes, each with a new person and room, and new radars unless they are given.
 
-    Each scene has `gestures`, or those of the bundled model, in an order of its own.
+    Each scene has `gestures`, or those of the bundled model, in an order of its own. With a
+    `firmware`, features are made from its points.
     """
     rig = as_rig(radar) if radar else None
-    recipe = recipe or default_recipe(rig)
-    job = partial(_scene_take, seed, rig, recipe, gestures, distance_m)
+    is_lone = rig is None or len(rig.radars) == 1
+    recipe = recipe or (PointRecipe() if firmware and is_lone else default_recipe(rig))
+    job = partial(_scene_take, seed, rig, recipe, gestures, distance_m, firmware)
     jobs = [partial(job, number) for number in range(scenes)]
     return Dataset.create(path, recipe, jobs, origin="simulated", workers=-1, progress=progress)
 
@@ -46,6 +51,7 @@ def _scene_take(
     recipe: Recipe,
     gestures: Sequence[str] | None,
     distance_m: float | None,
+    firmware: Firmware | None,
     number: int,
 ) -> Take:
     rng, is_given = np.random.default_rng([seed, number]), rig is not None
@@ -63,9 +69,11 @@ def _scene_take(
             blocked_s = {int(rng.integers(2)): rng.uniform(0, scene.duration_s)}
             scene = replace(scene, blocked_s=blocked_s)
     name = f"{seed}-{number}"
-    return make_take(
-        simulate(scene, rig, rng), recipe, told, scene.segments, name=name, person=name
-    )
+    frames: Iterable[Frame] = (samples := simulate(scene, rig, rng))
+    if firmware := firmware or (Firmware() if isinstance(recipe, PointRecipe) else None):
+        frames = firmware.run(samples)
+        told = replace(told, radars=tuple(map(sending_points, told.raw_radars)))
+    return make_take(frames, recipe, told, scene.segments, name=name, person=name)
 
 
 def _as_measured(rig: Rig, rng: Generator) -> Rig:

@@ -7,10 +7,17 @@ from scipy import ndimage
 
 from mmgesture.datasets.store import Recording, Take
 from mmgesture.errors import InputError, concerning
-from mmgesture.features.activity import busiest_stretch, fastest_stretch
+from mmgesture.features.activity import busiest_stretch, fastest_stretch, liveliest_stretch
 from mmgesture.features.ddf_ct import kept_runs
 from mmgesture.features.feeds import Tick, open_feed
-from mmgesture.features.recipes import DdfCtRecipe, Features, MapRecipe, Recipe, VelocityRecipe
+from mmgesture.features.recipes import (
+    DdfCtRecipe,
+    Features,
+    MapRecipe,
+    PointRecipe,
+    Recipe,
+    VelocityRecipe,
+)
 from mmgesture.features.timeline import stack
 from mmgesture.features.velocities import TICK_S
 from mmgesture.radar.frames import Frame
@@ -49,6 +56,10 @@ def make_take(
             features = _busier_hand(ticks, recipe.channels, (times_s[0], times_s[-1]))
         else:
             features = stack(tick.features for tick in ticks if tick.features)
+            # A frame also stands in for any that were lost before it.
+            due_s = np.arange(round((times_s[-1] - times_s[0]) / period_s) + 1) * period_s
+            order = np.searchsorted(times_s, times_s[0] + due_s - period_s / 2)
+            features = Features(*(array.take(order, axis=0, mode="clip") for array in features))
     if isinstance(labels, str):
         span = _gesture_frames(features, recipe, period_s)
         gesture = NONE if labels.lower() == NONE else labels
@@ -62,7 +73,7 @@ def make_take(
         frames=len(features.maps),
         frame_period_s=period_s,
         segments=tuple(labels),
-        resolution=Resolution.of(source) if isinstance(source, Rig) else None,
+        resolution=Resolution.of_rig(source) if isinstance(source, Rig) else None,
     )
     return Take(recording, features)
 
@@ -85,6 +96,8 @@ def _busier_hand(ticks: list[Tick], channels: int, span_s: tuple[float, float]) 
 def _gesture_frames(features: Features, recipe: Recipe, period_s: float) -> slice:
     if isinstance(recipe, VelocityRecipe):
         return fastest_stretch(features.profile[:, 0])
+    if isinstance(recipe, PointRecipe):
+        return liveliest_stretch(features.profile)
     if isinstance(recipe, DdfCtRecipe) and (runs := kept_runs(features, recipe, period_s)):
         return max(runs, key=lambda run: run.stop - run.start)
     frames = np.arange(len(features.maps))

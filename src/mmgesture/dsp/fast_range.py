@@ -27,7 +27,7 @@ class FastRange:
     def __init__(self, radar: Radar, channels: Indices, step_m: float, width: int) -> None:
         settings, layout = radar.settings, radar.layout
         samples = settings.samples_per_chirp
-        radians_per_step = 2 * np.pi * step_m / settings.max_range_m  # for each sample
+        radians_per_step = 2 * np.pi * step_m / settings.range_period_m  # for each sample
         from_middle = np.arange(samples) - (samples - 1) / 2
         half = (samples + 1) // 2
 
@@ -40,7 +40,9 @@ class FastRange:
         together = layout.rx_offsets
         self._span = 2 * samples * len(together)
         offsets = layout.sample_offsets(settings)[:, :half]
-        shift = from_middle[:half] * radians_per_step * (width - 1) / 2
+        shift = (
+            from_middle[:half] * radians_per_step * ((width - 1) / 2 + radar.range_bias_m / step_m)
+        )
         twiddles = np.zeros((2, -(-(offsets.max() + together[-1] + 1) // LANES) * LANES))
         for rx in together:
             twiddles[0, offsets + rx] = np.cos(shift)

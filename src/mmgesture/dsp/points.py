@@ -37,6 +37,13 @@ class Points:
     def __len__(self) -> int:
         return len(self.range_m)
 
+    @property
+    def table(self) -> Floats:
+        """(point, POINT_COLUMNS). An angle that is not known counts as 0."""
+        x, z = np.sin(np.radians(np.nan_to_num([self.azimuth_deg, self.elevation_deg])))
+        place_m = np.array([x, np.sqrt(np.maximum(1 - x * x - z * z, 0)), z]) * self.range_m
+        return np.column_stack([*place_m, self.velocity_mps, self.snr_db])
+
 
 class PointDetector:
     """Call it with any frame of `radar`; nothing depends on earlier frames.
@@ -74,7 +81,7 @@ class PointDetector:
             )
         self.radar = radar
         channels, width = np.arange(settings.tx_count * settings.rx_count), padded(samples)
-        self._range_m = np.arange(samples) * settings.range_resolution_m
+        self._range_m = radar.range_axis_m(samples)
         self._range = FastFullRange(radar)
         self._doppler = FastDoppler(radar, channels, width, remove_static=remove_static)
         self._velocity_mps = self._doppler.bins * settings.velocity_resolution_mps
@@ -90,12 +97,10 @@ class PointDetector:
         )
 
         columns, heights = radar.channel_positions.T
-        # Within a column azimuth shifts every phase alike, so it cannot bias the elevation.
-        stacks = [np.flatnonzero(columns == column) for column in np.unique(columns)]
-        stacks = [stack for stack in stacks if np.ptp(heights[stack])] or [channels[:1]]
+        stacks = radar.elevation_columns or [channels[:1]]
         focus = np.ones((samples, len(channels)), complex)
-        if radar.layout.cascaded:  # wide, and its TX heights have no known sign
-            focus, stacks = focusing(radar, self._range_m), [channels[:1]]
+        if radar.layout.cascaded:
+            focus = focusing(radar, self._range_m)
         self._azimuth = FastBearings(radar.azimuth_rows, columns, radar.spacing, focus)
         self._elevation = FastBearings(stacks, heights, radar.spacing, focus)
 
@@ -103,6 +108,9 @@ class PointDetector:
         chirps = self._range(frame.words_of(self.radar))
         spectrum = self._doppler(chirps, chirps)
         rows, columns, power, noise = self._cfar(spectrum)
+        if (bins := self.radar.settings.range_bins) < len(self._range_m):
+            kept = columns < bins
+            rows, columns, power, noise = rows[kept], columns[kept], power[kept], noise[kept]
         return Points(
             range_m=self._range_m[columns],
             velocity_mps=self._velocity_mps[rows],

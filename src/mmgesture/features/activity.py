@@ -24,6 +24,11 @@ def fastest_stretch(speed_mps: Array) -> slice:
     return _bulk(speed_mps, 0.25, 0.002)
 
 
+def liveliest_stretch(speeds_mps: Array) -> slice:
+    """The frames of sets of points (frame, slot) that hold nearly all of their movement."""
+    return _bulk(np.sqrt(speeds_mps.astype(np.float32).mean(axis=1)), 0.2, 0.002)
+
+
 def _bulk(activity: Array, floor_share: float, tail_share: float) -> slice:
     # Breathing and noise go on all the time.
     usual = np.quantile(activity, 0.1)

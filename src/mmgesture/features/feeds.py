@@ -1,14 +1,16 @@
 """One way from any source's frames to each hand's features, for data sets and recognition alike."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from mmgesture.errors import InputError
-from mmgesture.features.recipes import Features, Recipe, VelocityRecipe
+from mmgesture.features.point_sets import PointSets
+from mmgesture.features.recipes import Features, PointRecipe, Recipe, VelocityRecipe
 from mmgesture.features.velocities import TICK_S, Velocities
-from mmgesture.radar.frames import Frame
+from mmgesture.radar.frames import Frame, PointFrame
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.rig import Rig
 
 _MOST_ROLL_DEG = 30.0
@@ -38,14 +40,36 @@ def open_feed(recipe: Recipe, source: Rig | float) -> Feed:
         return _velocity_feed(Velocities(source, as_in_paper=recipe.kind == "dual-radar"))
     if len(radars) > 1:
         raise InputError(
-            f"maps are made from one radar, but the rig has {len(radars)}. Give one capture, or "
+            f"it takes one radar, but the rig has {len(radars)}. Give one capture, or "
             "use velocity features, as dual8 does."
         )
+    radar = radars[0] if radars else None
+    if isinstance(recipe, PointRecipe):
+        if not (isinstance(source, Rig) and isinstance(radar, PointRadar)):
+            raise InputError(
+                "it takes a firmware's points, and not samples or maps. Give a UART recording or a "
+                "CSV, which export can make."
+            )
+        return _point_feed(source)
+    if isinstance(radar, PointRadar):
+        raise InputError("maps need raw ADC samples, but this has only points. Train on points.")
     if isinstance(source, Rig) and abs(source.poses[0].roll_deg) > _MOST_ROLL_DEG:
         raise InputError("maps need a radar that stands upright, but this one is rolled.")
-    featurize = recipe.featurizer(radars[0] if radars else None)
-    period_s = radars[0].settings.frame_period_s if isinstance(source, Rig) else source
+    featurize = recipe.featurizer(radar)
+    period_s = source.frame_period_s if isinstance(source, Rig) else source
     return Feed(period_s, lambda frame: [Tick(frame.time_s, 0, featurize(frame))])
+
+
+def _point_feed(rig: Rig) -> Feed:
+    sets, axes = PointSets(rig.frame_period_s), rig.poses[0].axes
+
+    def push(frame: Frame) -> Iterable[Tick]:
+        points = cast(PointFrame, rig.own(frame)).points.copy()
+        points[:, :3] = points[:, :3] @ axes  # level, however the board is mounted
+        slots = sets(points)
+        return [Tick(frame.time_s, 0, Features(slots, np.abs(slots[4, :, 0])))]
+
+    return Feed(rig.frame_period_s, push)
 
 
 def _velocity_feed(velocities: Velocities) -> Feed:

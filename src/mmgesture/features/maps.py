@@ -11,7 +11,7 @@ from mmgesture.arrays import Floats
 from mmgesture.dsp.fast_angles import FastAngles
 from mmgesture.dsp.fast_doppler import MIN_LOOPS, FastDoppler, difference_power
 from mmgesture.dsp.fast_range import MIN_SAMPLES, FastRange
-from mmgesture.dsp.transforms import doppler_bins, hann
+from mmgesture.dsp.transforms import hann
 from mmgesture.errors import InputError
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
@@ -76,7 +76,7 @@ class MapExtractor:
             )
         self.radar = radar
         self.range_m, self.azimuth_deg = grid.range_m, grid.azimuth_deg
-        self.velocity_mps = doppler_bins(settings.loops) * settings.velocity_resolution_mps
+        self.velocity_mps = settings.velocity_axis_mps
         # Ranges past the radar's reach would show wrapped echoes, so they stay empty.
         self._reached = int(np.sum(self.range_m < settings.max_range_m))
 

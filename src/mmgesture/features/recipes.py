@@ -9,7 +9,9 @@ from pydantic import BaseModel, Field
 from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
 from mmgesture.features.maps import MapExtractor, MapGrid, Maps
+from mmgesture.features.point_sets import CHANNELS, SLOTS
 from mmgesture.radar.frames import AdcFrame, Frame, MapFrame
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 
@@ -24,6 +26,16 @@ class Features(NamedTuple):
 
     maps: Array  # (channel, range, angle or Doppler)
     profile: Array  # (range,): one column of the range-time map
+
+
+Form = Literal["maps", "vectors", "points"]
+
+
+def form_of(maps: Array) -> Form:
+    """A vector is a map of one cell, and a set of points one of a single column."""
+    if maps.shape[-3:] == (len(CHANNELS), SLOTS, 1):
+        return "points"
+    return "vectors" if maps.shape[-2:] == (1, 1) else "maps"
 
 
 Featurizer = Callable[[Frame], Features]
@@ -141,15 +153,25 @@ class VelocityRecipe(BaseModel, frozen=True, extra="forbid"):
         return 4 if self.kind == "velocity" else 2
 
 
+class PointRecipe(BaseModel, frozen=True, extra="forbid"):
+    """One radar's points, as `PointSets` lays them out; the profile is each slot's speed."""
+
+    kind: Literal["points"] = "points"
+
+
 Recipe = Annotated[
-    MapRecipe | DdfCtRecipe | ReadyMadeRecipe | VelocityRecipe, Field(discriminator="kind")
+    MapRecipe | DdfCtRecipe | ReadyMadeRecipe | VelocityRecipe | PointRecipe,
+    Field(discriminator="kind"),
 ]
 RAW_RECIPES: dict[str, Recipe] = {
     "ddf-ct": DdfCtRecipe(),
     "velocity": VelocityRecipe(),
     "dual-radar": VelocityRecipe(kind="dual-radar"),
+    "points": PointRecipe(),
 }
 
 
 def default_recipe(rig: Rig | None) -> Recipe:
-    return VelocityRecipe() if rig and len(rig.radars) > 1 else MapRecipe()
+    if rig and len(rig.radars) > 1:
+        return VelocityRecipe()
+    return PointRecipe() if rig and isinstance(rig.radars[0], PointRadar) else MapRecipe()

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
-from mmgesture.features.recipes import Features
+from mmgesture.features.recipes import Features, form_of
 
 ENCODER_STEPS = 6  # what the encoder sees
 WINDOW_STEPS = 32  # what the classifier sees
@@ -36,9 +36,21 @@ def resample(frames: Features, frame_edges_s: Floats, step_edges_s: Floats) -> F
     first = min(max(first - 1, 0), len(frame_edges_s) - 2)
     last = max(last, first + 1)
     weights = step_weights(step_edges_s, frame_edges_s[first : last + 1])
+    if form_of(frames.maps) == "points":
+        return _mixed(Features(*(array[first:last] for array in frames)), weights)
     return Features(
         *(np.tensordot(weights, array[first:last].astype(np.float32), 1) for array in frames)
     )
+
+
+def _mixed(frames: Features, weights: Floats) -> Features:
+    """Points cannot be averaged, so each frame fills its share of a step's slots."""
+    slots = np.arange(frames.profile.shape[1])
+    shares = np.cumsum(weights, axis=1)[:, None]
+    chosen = np.argmax(shares > (slots[:, None] * 0.618034 + 0.3) % 1, axis=2)
+    is_covered = np.asarray(weights.any(axis=1), np.float32)
+    maps = frames.maps[chosen, :, slots].swapaxes(1, 2) * is_covered[:, None, None, None]
+    return Features(np.ascontiguousarray(maps), frames.profile[chosen, slots] * is_covered[:, None])
 
 
 class StepStream:

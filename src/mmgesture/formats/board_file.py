@@ -6,7 +6,7 @@ from pathlib import Path
 import tomlkit
 
 from mmgesture.errors import InputError
-from mmgesture.files import describe, read_text
+from mmgesture.files import describe, read_toml
 from mmgesture.radar.board import Board
 
 _FOLDER = Path(__file__).parent / "boards"
@@ -32,7 +32,7 @@ def load_board(board: str | Path | Board) -> Board:
                 "or give a .toml file that describes yours."
             )
         path = _FOLDER / f"{name}.toml"
-    text = read_text(path)
+    text = read_toml(path)
     try:
         return Board.model_validate({"name": path.stem} | tomlkit.parse(text).unwrap())
     except (ValueError, tomlkit.exceptions.TOMLKitError) as error:

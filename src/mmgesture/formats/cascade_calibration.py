@@ -1,5 +1,6 @@
 """The .mat in which TI's MATLAB example stores a cascade's view of one corner reflector."""
 
+import contextlib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,14 @@ class CascadeCalibration:
         turns = self.delays_m / (2 * settings.range_resolution_m)
         factors = np.exp(-1j * (np.angle(self.peaks) + 2 * np.pi * turns)) * self.is_usable
         return tuple(factors[np.ix_(settings.tx_order, settings.rx_indices)].ravel().tolist())
+
+
+def is_calibration(path: Path) -> bool:
+    from scipy.io import whosmat
+
+    with contextlib.suppress(Exception):  # as for loadmat; whoever reads it next says what is wrong
+        return any(name == "calibResult" for name, *_ in whosmat(str(path), appendmat=False))
+    return False
 
 
 def read_calibration(path: Path) -> CascadeCalibration:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mmgesture.errors import InputError, concerning
 from mmgesture.files import read_text
+from mmgesture.formats.tables import Header, possible_headers
 
 MAX_MANIFEST_BYTES = 32 << 20
 _CAPTURE = re.compile(r"capture_?(\d{0,2})")
@@ -35,14 +36,10 @@ def read_manifest(path: Path) -> list[ManifestRow]:
             raise InputError(f"not a CSV file ({error}). Save it as one.") from error
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]]:
-    """Its line, its delimiter and its names. Titles may stand above it."""
-    for number, line in enumerate(lines[:50], start=1):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
-            if "gesture" in names and any(map(_CAPTURE.fullmatch, names)):
-                return number, delimiter, names
+def _header(lines: list[str]) -> Header:
+    for header in possible_headers(lines):
+        if "gesture" in header.names and any(map(_CAPTURE.fullmatch, header.names)):
+            return header
     raise InputError(
         "no header line names the columns gesture and capture (or capture_1, capture_2, ...). "
         "Add one, and save the file as UTF-8."

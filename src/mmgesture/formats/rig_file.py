@@ -11,7 +11,7 @@ import tomlkit
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from mmgesture.errors import InputError
-from mmgesture.files import check_version, describe, read_text, staged
+from mmgesture.files import check_version, describe, read_toml, staged
 from mmgesture.radar.pose import Pose
 from mmgesture.radar.rig import MAX_RADARS
 
@@ -32,11 +32,16 @@ class _AnyCase(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 class RigEntry(_AnyCase, frozen=True):
-    config: str
+    config: str | None = None
     board: str | None = None
     calibration: str | None = None
     iq_order: Literal["iq", "qi"] | None = None
     lanes: Literal[2, 4] | None = None
+    subframe: int | None = None
+    tx_order: tuple[int, ...] | None = None
+    reordered: bool | None = None
+    frame_period_s: float | None = None
+    columns: str | None = None
     x_m: float | None = None
     y_m: float | None = None
     z_m: float = 0.0
@@ -51,6 +56,11 @@ class RigEntry(_AnyCase, frozen=True):
             raise ValueError("a backslash in double quotes is an escape, so write paths with /")
         return path and path.replace("\\", "/")
 
+    @field_validator("iq_order", mode="before")
+    @classmethod
+    def _lower(cls, order: Any) -> Any:
+        return order.lower() if isinstance(order, str) else order
+
     @property
     def pose(self) -> Pose:
         return Pose(**{item.name: getattr(self, item.name) for item in fields(Pose)})
@@ -62,14 +72,15 @@ class _RigFile(_AnyCase, frozen=True):
 
 
 def read_rig_file(path: Path) -> tuple[RigEntry, ...]:
-    text = read_text(path)
+    text = read_toml(path)
     try:
         tables = tomlkit.parse(text).unwrap()
-        check_version(tables.get("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+        version = next((x for key, x in tables.items() if key.lower() == "format_version"), 1)
+        check_version(version, FORMAT_VERSION, path)
         return _RigFile.model_validate(tables).radar
     except InputError:
         raise
-    except (ValueError, TypeError, tomlkit.exceptions.TOMLKitError) as error:
+    except (ValueError, TypeError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
         raise InputError(
             f"{path}: not a rig file ({describe(error)}). It needs a [[radar]] table for each "
             "radar, with its config, and with its board and yaw_deg."
@@ -89,7 +100,7 @@ def write_poses(path: Path, poses: Sequence[Pose], out: Path, *, overwrite: bool
 
     `poses` are in the first radar's axes.
     """
-    entries, document = read_rig_file(path), tomlkit.parse(read_text(path))
+    entries, document = read_rig_file(path), tomlkit.parse(read_toml(path))
     tables: Any = next(value for key, value in document.items() if key.lower() == "radar")
     for number, (table, entry, pose) in enumerate(zip(tables, entries, poses, strict=True)):
         placed, changes = pose.within(entries[0].pose), dict[str, Any]()

@@ -2,9 +2,20 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
 
 from mmgesture.errors import InputError
-from mmgesture.formats.sdk_cfg import SdkConfig, bit_mask, parse_cfg
+from mmgesture.formats.commands import (
+    MAX_CHIRP_INDEX,
+    Choices,
+    Commands,
+    Config,
+    add_format,
+    bit_mask,
+    interpret,
+)
 from mmgesture.radar.radar import Radar
 
 _CALL = re.compile(r"API:(\w+),([\w.,-]*?)(?=$|[^\w.,-]|\d\d-[a-z]{3}-\d{4})", re.I | re.M)
@@ -19,12 +30,12 @@ def is_log(text: str) -> bool:
     return "api:profileconfig," in text.lower()
 
 
-def parse_log(text: str) -> SdkConfig:
+def parse_log(text: str, choices: Choices | None = None) -> Config:
     """The settings of the log's last capture. Its calls are those of a .cfg, in other units."""
     calls = [(name.lower(), values.lower().split(",")) for name, values in _CALL.findall(text)]
     starts = [at for at, (name, _) in enumerate(calls) if name == "sensorstart"]
-    logged = defaultdict(list)
-    for name, values in calls[: starts[-1] if starts else None]:
+    calls, logged = calls[: starts[-1] if starts else None], defaultdict(list)
+    for name, values in calls:
         logged[name].append(values)
 
     def numbers(name: str, count: int) -> list[list[int]]:
@@ -35,34 +46,66 @@ def parse_log(text: str) -> SdkConfig:
             raise InputError(f"{name} is missing or damaged. Give the whole log of the capture.")
         return [list(map(int, row)) for row in rows]
 
-    if any("bpm" in name for name, _ in calls):
-        raise InputError("uses BPM, which mmgesture cannot read. Record with one TX a chirp.")
-    is_cascade = [row[0] for row in logged["select_capture_device"][-1:]] == ["tda2xx"]
-    is_60_ghz = any(re.search("6[48]43", row[0]) for row in logged["select_chip_version"][-1:])
-    step_ghz = _STEP_GHZ_60 if is_60_ghz else _STEP_GHZ_77
+    def last_word(name: str) -> str:
+        return str(logged[name][-1][0]) if logged[name] else ""
+
+    if any("bpm" in name and "mon" not in name for name, _ in calls):
+        raise InputError(
+            "uses BPM, whose lines in a log mmgesture cannot read. Give the .mmwave.json that "
+            "mmWave Studio exports."
+        )
+    is_cascade, chip = (
+        last_word("select_capture_device") == "tda2xx",
+        last_word("select_chip_version"),
+    )
+    step_ghz = _STEP_GHZ_60 if re.search("6[48]43", chip) else _STEP_GHZ_77
     chips = _CHIPS if is_cascade else 1
     tx_mask, rx_mask = numbers("ChannelConfig", 2)[-1]
-    first, last, _, loops, period = numbers("FrameConfig", 5)[-1]
-    swap, separate_rx = numbers("DataFmtConfig", 5)[-1][3:]
-    lines = [
-        ("channelCfg", _joined([rx_mask] * chips, 4), _joined([tx_mask] * chips, _TX_A_CHIP)),
-        ("adcCfg", *numbers("AdcOutConfig", 2)[-1]),
-        ("adcbufCfg", 0, swap, separate_rx, 1),
-        ("frameCfg", first, last, loops, 0, period * _FRAME_TICK_MS, 1),
-    ]
+    commands = Commands()
+    commands.add(
+        "channelCfg", (_joined([rx_mask] * chips, 4), _joined([tx_mask] * chips, _TX_A_CHIP))
+    )
+    add_format(commands, *numbers("AdcOutConfig", 2)[-1], *numbers("DataFmtConfig", 5)[-1][3:])
+
+    # Studio logs an advanced frame after each plain one, too.
+    framing = [name for name, _ in calls if name in ("frameconfig", "advancedframeconfig")]
+    is_plain = framing[-2:-1] == ["frameconfig"] and last_word("advancedframeconfig") == "1"
+    if is_plain or framing[-1:] != ["advancedframeconfig"]:
+        first, last, _, loops, period = numbers("FrameConfig", 5)[-1]
+        commands.add("frameCfg", (first, last, loops, 0, _ms(period), 1))
+    else:
+        count, forced, *fields = numbers("AdvancedFrameConfig", 2 + 4 * 9)[-1]
+        commands.add("advFrameCfg", (count, forced & 1))
+        for n in range(4):
+            *row, period = fields[9 * n : 9 * n + 9]
+            commands.add("subFrameCfg", (n, *row, _ms(period)))
     for row in {row[0]: row for row in numbers("ProfileConfig", 14)}.values():
-        timing_us = (ticks * _TICK_US for ticks in row[2:5])
-        slope = row[7] * step_ghz * _SLOPE_STEPS
-        lines.append(("profileCfg", row[0], row[1] * step_ghz, *timing_us, 0, 0, slope, *row[8:]))
-    chirps = numbers("ChirpConfig", 8)
-    for n in range(max(first, 0), min(last, 511) + 1):
-        # A cascade logs each chirp once for each chip, master first, without naming the chip.
-        rows = [row for row in chirps if row[0] <= n <= row[1]][-chips:]
-        if len(rows) < chips:
-            raise InputError(f"ChirpConfig for chirp {n} is missing. Give the whole log.")
-        lines.append(("chirpCfg", n, n, *rows[0][2:7], _joined([r[7] for r in rows], _TX_A_CHIP)))
-    script = "\n".join(" ".join([str(name), *(f"{x:.9g}" for x in row)]) for name, *row in lines)
-    return parse_cfg(("% Board: mmwcas\n" if is_cascade else "") + script)
+        timing_us = (_rounded(ticks * _TICK_US) for ticks in row[2:5])
+        start, slope = _rounded(row[1] * step_ghz), _rounded(row[7] * step_ghz * _SLOPE_STEPS)
+        commands.add("profileCfg", (row[0], start, *timing_us, 0, 0, slope, *row[8:]))
+    # A cascade logs each chirp once for each chip, master first, without naming the chip.
+    chirps = np.array(numbers("ChirpConfig", 8))
+    for n in range(MAX_CHIRP_INDEX + 1):
+        rows = chirps[(chirps[:, 0] <= n) & (n <= chirps[:, 1])][-chips:].tolist()
+        if len(rows) == chips:
+            mask = _joined([row[7] for row in rows], _TX_A_CHIP)
+            commands.add("chirpCfg", (n, n, *rows[0][2:7], mask))
+    lanes = numbers("LaneConfig", 1)[-1][0].bit_count() if logged["laneconfig"] else None
+    return replace(
+        interpret(commands, choices or Choices()),
+        kind="mmWave Studio log",
+        lanes=None if is_cascade else lanes,
+        board_hint="mmwcas" if is_cascade else chip or None,
+        has_test_source=last_word("enabletestsource") == "1",
+    )
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.9g}")
+
+
+def _ms(ticks: int) -> float:
+    return _rounded(ticks * _FRAME_TICK_MS)
 
 
 def _joined(masks: list[int], bits: int) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mmgesture.arrays import Floats
-from mmgesture.features.recipes import Features
+from mmgesture.features.recipes import Features, form_of
 from mmgesture.radar.pose import turn
 
 
@@ -21,7 +21,9 @@ def _warp(size: int, scale: float, about: float, shift: float) -> Floats:
 
 
 def vary(steps: Features, rng: Generator) -> Features:
-    return (_vary_vectors if steps.maps.shape[2:] == (1, 1) else _vary_maps)(steps, rng)
+    return {"maps": _vary_maps, "vectors": _vary_vectors, "points": _vary_points}[
+        form_of(steps.maps)
+    ](steps, rng)
 
 
 def _vary_vectors(steps: Features, rng: Generator) -> Features:
@@ -30,6 +32,21 @@ def _vary_vectors(steps: Features, rng: Generator) -> Features:
     change = turn(rng.normal(0, 4))[:2, :2] * np.exp(rng.normal(0, 0.07, 2))
     vectors[:, :2, 0, 0] = vectors[:, :2, 0, 0] @ change
     return Features(vectors, np.linalg.norm(vectors[:, :2, 0], axis=1))
+
+
+def _vary_points(steps: Features, rng: Generator) -> Features:
+    """Elsewhere, a little turned, larger or smaller, and faster or slower."""
+    sets = steps.maps.copy()
+    present, place_m = sets[:, :1, :, 0], sets[:, 1:4, :, 0]
+    centre_m = place_m.sum(axis=(0, 2))[:, None] / max(present.sum(), 1)
+    change = turn(rng.normal(0, 5)) * np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.06, 3))
+    shift_m = (
+        centre_m[1] * rng.normal(0, [[0.08], [0.1], [0.05]]) * [[1], [1], [place_m[:, 2].any()]]
+    )
+    place_m[:] = (change @ (place_m - centre_m) + centre_m + shift_m) * present
+    sets[:, 4] *= np.exp(rng.normal(0, 0.12))
+    sets[:, 6] *= np.exp(rng.normal(0, 0.1))
+    return Features(sets, np.abs(sets[:, 4, :, 0]))
 
 
 def _vary_maps(steps: Features, rng: Generator) -> Features:

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from mmgesture.datasets.splits import validation_split
 from mmgesture.datasets.store import Dataset, Take
 from mmgesture.errors import InputError
-from mmgesture.features.recipes import VelocityRecipe
+from mmgesture.features.recipes import Form, PointRecipe, VelocityRecipe
 from mmgesture.features.timeline import CLIP_DELAY_STEPS, WINDOW_STEPS
 from mmgesture.learning.batches import Batch, Batcher
 from mmgesture.learning.export import export_graphs
@@ -31,6 +31,8 @@ _THRESHOLD = 0.4  # where misses and false events balance, on simulated validati
 _SMALLEST_MAP = 8  # networks halve a map three times
 # A third faster where the processor has it, and far slower where it would be emulated.
 _HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+_FORMS: dict[type, Form] = {VelocityRecipe: "vectors", PointRecipe: "points"}
 
 Choice = TypeVar("Choice")
 
@@ -60,13 +62,13 @@ def train(
     preset = preset or "default"
     recipe = _choose(PRESETS, preset, "preset")
     recipe = replace(recipe, augmented=recipe.augmented and augment)
-    has_vectors = isinstance(dataset.recipe, VelocityRecipe)
-    suited = [name for name, kind in ARCHITECTURES.items() if kind.takes_vectors == has_vectors]
+    form = _FORMS.get(type(dataset.recipe), "maps")
+    suited = [name for name, kind in ARCHITECTURES.items() if kind.takes == form]
     architecture = architecture or recipe.architecture or suited[0]
     build = _choose(ARCHITECTURES, architecture, "architecture")
     if architecture not in suited:
         raise InputError(
-            f"{dataset.path}: holds {'velocity vectors' if has_vectors else 'maps'}, which "
+            f"{dataset.path}: holds {form}, which "
             f"{architecture} does not take. Choose {' or '.join(suited)} with --arch."
         )
     labels = dataset.labels
@@ -84,7 +86,7 @@ def train(
     step_s = _step_s(dataset)
     channels, ranges, columns = kept[0].features.maps.shape[1:]
     shape = (channels, ranges, columns)
-    if min(ranges, columns) < _SMALLEST_MAP and not has_vectors:
+    if min(ranges, columns) < _SMALLEST_MAP and form == "maps":
         raise InputError(
             f"{dataset.path}: maps of {ranges} x {columns} are too small to convolve. "
             f"Pad them to {_SMALLEST_MAP} x {_SMALLEST_MAP} or more."
@@ -93,7 +95,7 @@ def train(
     # NumPy's idle threads would spin on the cores that PyTorch needs, and double the time.
     with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"):
         torch.manual_seed(seed)
-        pipeline = Pipeline(build(shape, len(labels)), len(labels), *_peaks(kept, has_vectors))
+        pipeline = Pipeline(build(shape, len(labels)), len(labels), *_peaks(kept, form))
         batchers = (
             Batcher(takes, labels, step_s, recipe.batch_clips)
             for takes in (kept, held_out, kept + held_out)
@@ -142,13 +144,15 @@ def _step_s(dataset: Dataset) -> float:
     return max(round(float(fitting_s), 3), min(item.frame_period_s for item in dataset.recordings))
 
 
-def _peaks(takes: Sequence[Take], has_vectors: bool) -> tuple[torch.Tensor, torch.Tensor]:
+def _peaks(takes: Sequence[Take], form: Form) -> tuple[torch.Tensor, torch.Tensor]:
     """A typical take's largest value in each map channel, and in the profile."""
     sample = [take.features for take in takes[:: max(len(takes) // 200, 1)]]
     maps = np.median([np.abs(item.maps).max(axis=(0, 2, 3)) for item in sample], axis=0)
     profile = np.median([np.abs(item.profile).max() for item in sample])
-    if has_vectors:
+    if form == "vectors":
         maps[:] = profile  # one scale, or directions would bend
+    elif form == "points":
+        maps[:] = 1  # metres stay metres
     peaks = torch.tensor([*maps, profile], dtype=torch.float32)
     peaks[peaks == 0] = 1
     return peaks[:-1], peaks[-1]

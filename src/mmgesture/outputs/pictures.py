@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 
 from mmgesture.arrays import Floats
 from mmgesture.dsp.peaks import range_doppler_power
-from mmgesture.dsp.transforms import doppler_bins
 from mmgesture.errors import InputError
 from mmgesture.files import check_writable, staged
 
@@ -22,11 +21,13 @@ if TYPE_CHECKING:
     from mmgesture.radar.rig import Rig
     from mmgesture.radar.segments import Segment
     from mmgesture.recognition.spotter import Event
+    from mmgesture.sources.points import PointCapture
     from mmgesture.tracking.tracker import HandState
     from mmgesture.workflows.demo import Demo
     from mmgesture.workflows.inspection import FrameView
 
 _RIGHT, _WRONG, _TRUTH = "#1b7f5c", "#c8372d", "#44546a"
+_MOST_DOTS = 50_000
 _AXES = ("#2368b5", "#e07b1a", "#7a7a7a")
 
 
@@ -50,8 +51,8 @@ def _figure(path: Path, size_in: tuple[float, float], overwrite: bool) -> Iterat
 
 def draw_frame(view: "FrameView", path: Path, *, overwrite: bool = False) -> None:
     settings = view.capture.radar.settings
-    range_m = np.arange(settings.samples_per_chirp) * settings.range_resolution_m
-    velocity_mps = doppler_bins(settings.loops) * settings.velocity_resolution_mps
+    range_m = np.arange(settings.range_bins) * settings.range_resolution_m
+    range_m, velocity_mps = range_m - view.capture.radar.range_bias_m, settings.velocity_axis_mps
     azimuth_deg = np.linspace(-80, 80, 161)
     panels = (
         (velocity_mps, range_doppler_power(view.spectrum).T, "Range-Doppler", 70),
@@ -60,13 +61,38 @@ def draw_frame(view: "FrameView", path: Path, *, overwrite: bool = False) -> Non
     with _figure(path, (11, 5), overwrite) as figure:
         left, right = figure.subplots(1, 2, sharey=True)
         for axes, (across, power, title, span_db) in zip((left, right), panels, strict=True):
-            level_db = 10 * np.log10(np.maximum(power, 1e-12))
+            level_db = 10 * np.log10(np.maximum(power[: len(range_m)], 1e-12))
             mesh = axes.pcolormesh(across, range_m, level_db, vmin=level_db.max() - span_db)
             figure.colorbar(mesh, label="power (dB over one ADC count)")
             axes.set_title(title)
         left.set(xlabel="radial velocity (m/s, positive away)", ylabel="range (m)")
         right.set(xlabel="azimuth (degrees, positive to the radar's right)")
         figure.suptitle(f"{view.capture.path.name}, frame {view.index}")
+
+
+def draw_points(capture: "PointCapture", path: Path, *, overwrite: bool = False) -> None:
+    every = slice(None, None, len(capture.points) // _MOST_DOTS + 1)
+    x_m, y_m, z_m, velocity_mps, _ = capture.points[every].T
+    fastest_mps = float(np.abs(speeds := np.nan_to_num(velocity_mps)).max(initial=0.1))
+    style: dict[str, Any] = {
+        "s": 6,
+        "c": speeds,
+        "cmap": "coolwarm",
+        "vmin": -fastest_mps,
+        "vmax": fastest_mps,
+    }
+    with _figure(path, (12, 5), overwrite) as figure:
+        above, ranges = figure.subplots(1, 2, width_ratios=[1, 1.7])
+        above.scatter(x_m, y_m, **style)
+        above.set(
+            aspect="equal", adjustable="datalim", xlabel="x (m)", ylabel="y (m)", title="From above"
+        )
+        dots = ranges.scatter(
+            capture.point_frames[every], np.sqrt(x_m**2 + y_m**2 + z_m**2), **style
+        )
+        ranges.set(xlabel="frame", ylabel="range (m)")
+        figure.colorbar(dots, label="radial velocity (m/s, positive away)")
+        figure.suptitle(capture.path.name)
 
 
 def draw_demo(demo: "Demo", path: Path, *, overwrite: bool = False) -> None:

@@ -1,7 +1,8 @@
 """Results as lines of plain text."""
 
 import json
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -40,30 +41,53 @@ def demo_lines(demo: "Demo") -> Iterator[str]:
     yield f"\n{score.right} of {len(demo.truth)} right, {len(score.false_events)} false."
 
 
+def _labelled(label: str, texts: Iterable[str]) -> Iterator[str]:
+    for text in texts:
+        yield textwrap.fill(
+            text,
+            100,
+            initial_indent=f"{label:<10}",
+            subsequent_indent=" " * 12,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        label = ""
+
+
 def inspection_lines(inspection: "Inspection") -> Iterator[str]:
+    yield from _labelled("File", inspection.reasons)
     if (s := inspection.settings) is None:
         yield from (f"{name:<20} {value}" for name, value in inspection.facts.items())
+    else:
+        yield (
+            f"Chirps    {s.samples_per_chirp} {s.sampling} samples x {s.loops} loops x "
+            f"{s.tx_count} TX x {s.rx_count} RX from {s.start_frequency_hz / 1e9:g} GHz, "
+            f"every {s.frame_period_s * 1e3:g} ms"
+        )
+        yield f"Range     {s.range_resolution_m * 100:.2f} cm a bin, up to {s.max_range_m:.2f} m"
+        bin_mps, most_mps = s.velocity_resolution_mps, s.max_velocity_mps
+        yield f"Velocity  {bin_mps:.3f} m/s a bin, up to {most_mps:.2f} m/s"
+        verdict = [f"Too coarse: {fault}." for fault in inspection.shortfalls or ()]
+        yield from _labelled("Gestures", verdict or ["These settings suit them."])
+    if (points := inspection.points) is not None:
+        rate = f", every {points.frame_period_s * 1e3:.4g} ms" if points.frame_period_s else ""
+        yield f"Frames    {len(points)}{rate}, with {len(points.points)} points"
+    if view := inspection.frame:
+        radar = view.capture.radar
+        first = "Q" if radar.layout.q_first else "I"
+        yield f"Board     {radar.board.name}, {radar.layout.lanes} lanes, {first} first"
+        yield f"Frames    {len(view.capture)} ({view.capture.duration_s:.2f} s)"
+    yield from _labelled("Trouble", (trouble.message for trouble in inspection.troubles))
+    if view is None:
         return
-    yield (
-        f"Chirps    {s.samples_per_chirp} samples x {s.loops} loops x {s.tx_count} TX x "
-        f"{s.rx_count} RX from {s.start_frequency_hz / 1e9:g} GHz, "
-        f"every {s.frame_period_s * 1e3:g} ms"
-    )
-    yield f"Range     {s.range_resolution_m * 100:.2f} cm a bin, up to {s.max_range_m:.2f} m"
-    yield f"Velocity  {s.velocity_resolution_mps:.3f} m/s a bin, up to {s.max_velocity_mps:.2f} m/s"
-    if (view := inspection.frame) is None:
-        return
-    capture, layout = view.capture, view.capture.radar.layout
-    first = "Q" if layout.q_first else "I"
-    yield f"Board     {capture.radar.board.name}, {layout.lanes} lanes, {first} first"
-    yield f"Frames    {len(capture)} ({capture.duration_s:.2f} s)"
     for title, peaks in (("Strongest", view.peaks), ("Moving", view.moving_peaks)):
         yield f"\n{title} targets in frame {view.index}:{'' if peaks else ' none'}"
         for peak in peaks[:5]:
-            azimuth = "" if peak.azimuth_deg is None else f"{peak.azimuth_deg:+z6.1f} deg"
+            angles = ((peak.azimuth_deg, "right"), (peak.elevation_deg, "up"))
+            direction = "".join(f"{x:+z7.1f} deg {way}" for x, way in angles if x is not None)
             yield (
-                f"{peak.range_m:8.2f} m {peak.velocity_mps:+z7.2f} m/s {azimuth}"
-                f"{peak.snr_db:6.1f} dB over noise"
+                f"{peak.range_m:8.2f} m {peak.velocity_mps:+z7.2f} m/s{direction}"
+                f"{peak.snr_db:7.1f} dB over noise"
             )
 
 

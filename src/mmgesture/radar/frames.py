@@ -5,9 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from mmgesture.arrays import Array, Complexes, Words
+from mmgesture.arrays import Array, Complexes, Floats, Mask, Words
 from mmgesture.errors import InputError
 from mmgesture.radar.radar import Radar
+
+POINT_COLUMNS = ("x_m", "y_m", "z_m", "velocity_mps", "snr_db")
+MAX_POINT_M, MAX_POINT_MPS = 400.0, 100.0  # beyond what any of these chips reaches
+_BEHIND_M = 0.2  # a range bias can put the nearest points just behind the board
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,7 @@ class AdcFrame:
     time_s: float
     words: Words
     radar_index: int = 0  # in its rig
+    lost_share: float = 0.0  # of its words, which are zeros
 
     def __post_init__(self) -> None:
         # Compiled code reads these words without bounds checks.
@@ -68,4 +73,34 @@ class MapFrame:
     maps: Array
 
 
-Frame = AdcFrame | MapFrame
+@dataclass(frozen=True, eq=False)
+class PointFrame:
+    """`points` is (point, POINT_COLUMNS), in the radar's axes. What is not known is NaN."""
+
+    time_s: float
+    points: Floats
+    radar_index: int = 0
+
+    def __post_init__(self) -> None:
+        points = np.asarray(self.points, np.float32)
+        if points.ndim != 2 or points.shape[1] != len(POINT_COLUMNS):
+            raise InputError(
+                f"points need a column each for {', '.join(POINT_COLUMNS)}, but have shape "
+                f"{points.shape}."
+            )
+        object.__setattr__(self, "points", points[is_possible(points)])
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+
+def is_possible(points: Floats) -> Mask:
+    """Whether a radar could have seen each. The speed and the level may be unknown."""
+    x_m, y_m, z_m, velocity_mps, snr_db = points.T
+    is_near = (np.abs(x_m) < MAX_POINT_M) & (np.abs(z_m) < MAX_POINT_M) & (y_m < MAX_POINT_M)
+    is_placed = is_near & (y_m >= -_BEHIND_M) & ((x_m != 0) | (y_m != 0) | (z_m != 0))
+    return np.asarray(is_placed & ~(np.abs(velocity_mps) > MAX_POINT_MPS) & ~np.isinf(snr_db))
+
+
+Frame = AdcFrame | MapFrame | PointFrame
+RadarFrame = AdcFrame | PointFrame

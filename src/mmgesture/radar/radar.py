@@ -7,6 +7,7 @@ import numpy as np
 from mmgesture.arrays import Complexes, Floats, Indices
 from mmgesture.errors import InputError
 from mmgesture.radar.board import Board
+from mmgesture.radar.encoding import Encoding
 from mmgesture.radar.layout import SampleLayout
 from mmgesture.radar.settings import SPEED_OF_LIGHT_MPS, ChirpSettings
 
@@ -17,6 +18,8 @@ class Radar:
     board: Board
     layout: SampleLayout = field(default_factory=SampleLayout)
     calibration: tuple[complex, ...] | None = None  # to multiply each channel by
+    range_bias_m: float = 0.0  # how much too far everything seems
+    encoding: Encoding = field(default=Encoding(), compare=False)  # its frames do not show it
 
     def __post_init__(self) -> None:
         settings, board, layout = self.settings, self.board, self.layout
@@ -51,6 +54,19 @@ class Radar:
         channels = settings.tx_count * settings.rx_count
         if self.calibration is not None and len(self.calibration) != channels:
             raise InputError(f"the calibration needs a factor for each of {channels} channels.")
+
+    @property
+    def frame_period_s(self) -> float:
+        return self.settings.frame_period_s
+
+    @property
+    def active_time_s(self) -> float:
+        return self.settings.active_time_s
+
+    def range_axis_m(self, bins: int | None = None) -> Floats:
+        """Of a range transform's bins; by default, of those that hold ranges."""
+        steps = np.arange(bins or self.settings.range_bins)
+        return np.maximum(steps * self.settings.range_resolution_m - self.range_bias_m, 0)
 
     @property
     def words_per_frame(self) -> int:
@@ -95,6 +111,15 @@ class Radar:
         rows = [np.flatnonzero(heights == height) for height in np.unique(heights)]
         widths = [len(set(columns[row])) for row in rows]
         return [row for row, width in zip(rows, widths, strict=True) if width == max(widths)]
+
+    @property
+    def elevation_columns(self) -> list[Indices]:
+        """The channels of each column that has some height; for a cascade, whose TX heights have
+        no known sign, none. Within a column azimuth cannot bias the elevation.
+        """
+        columns, heights = self.channel_positions.T
+        stacks = (np.flatnonzero(columns == column) for column in np.unique(columns))
+        return [stack for stack in stacks if np.ptp(heights[stack]) and not self.layout.cascaded]
 
     @property
     def map_rows(self) -> list[Indices]:

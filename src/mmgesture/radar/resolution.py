@@ -6,6 +6,7 @@ from typing import Self
 
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
+from mmgesture.radar.settings import ChirpSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,15 +18,23 @@ class Resolution:
     azimuth_elements: int
 
     @classmethod
-    def of(cls, radar: Radar | Rig) -> Self:
-        if isinstance(radar, Rig):
-            return cls.coarsest(map(cls.of, radar.radars))
+    def of_rig(cls, rig: Rig) -> Self | None:
+        """Of those of its radars that give samples."""
+        known = [cls.of(radar) for radar in rig.radars if isinstance(radar, Radar)]
+        return cls.coarsest(known) if known else None
+
+    @classmethod
+    def of(cls, radar: Radar) -> Self:
+        return cls.of_settings(radar.settings, radar.azimuth_elements)
+
+    @classmethod
+    def of_settings(cls, settings: ChirpSettings, azimuth_elements: int) -> Self:
         return cls(
-            range_m=radar.settings.range_resolution_m,
-            velocity_mps=radar.settings.velocity_resolution_mps,
-            max_velocity_mps=radar.settings.max_velocity_mps,
-            frame_period_s=radar.settings.frame_period_s,
-            azimuth_elements=radar.azimuth_elements,
+            range_m=settings.range_resolution_m,
+            velocity_mps=settings.velocity_resolution_mps,
+            max_velocity_mps=settings.max_velocity_mps,
+            frame_period_s=settings.frame_period_s,
+            azimuth_elements=azimuth_elements,
         )
 
     @classmethod

@@ -8,7 +8,8 @@ import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import AdcFrame, Frame
+from mmgesture.radar.frames import Frame, MapFrame, PointFrame, RadarFrame
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.pose import Pose
 from mmgesture.radar.radar import Radar
 
@@ -22,7 +23,7 @@ Time = TypeVar("Time", float, Floats)
 class Rig:
     """Poses may be given in any level axes. They are kept in those of the first radar."""
 
-    radars: tuple[Radar, ...]
+    radars: tuple[Radar | PointRadar, ...]
     poses: tuple[Pose, ...] = ()
 
     def __post_init__(self) -> None:
@@ -41,14 +42,24 @@ class Rig:
     @property
     def frame_period_s(self) -> float:
         """Of the slowest radar."""
-        return max(radar.settings.frame_period_s for radar in self.radars)
+        return max(radar.frame_period_s for radar in self.radars)
 
-    def own(self, frame: Frame) -> AdcFrame:
+    @property
+    def raw_radars(self) -> tuple[Radar, ...]:
+        """For work that needs samples."""
+        radars = tuple(radar for radar in self.radars if isinstance(radar, Radar))
+        if len(radars) < len(self.radars):
+            raise InputError("this needs raw ADC samples, but a radar gives only points.")
+        return radars
+
+    def own(self, frame: Frame) -> RadarFrame:
         """The frame, once it is clear that it can be from this rig."""
-        if not isinstance(frame, AdcFrame):
-            raise InputError("hands are tracked in raw ADC frames, not in maps.")
+        if isinstance(frame, MapFrame):
+            raise InputError("hands are found in samples or points, not in maps.")
         if frame.radar_index not in range(len(self.radars)):
             raise InputError(f"a frame has radar_index {frame.radar_index}, which the rig lacks.")
+        if isinstance(frame, PointFrame) != isinstance(self.radars[frame.radar_index], PointRadar):
+            raise InputError("a frame has points where its radar has samples, or the reverse.")
         return frame
 
     def front_deg(self, positions_m: Floats | None = None) -> float:
@@ -64,7 +75,7 @@ class Rig:
         return math.degrees(math.atan2(*look))
 
 
-def as_rig(source: Rig | Radar) -> Rig:
+def as_rig(source: Rig | Radar | PointRadar) -> Rig:
     return source if isinstance(source, Rig) else Rig((source,))
 
 

@@ -2,7 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
+import numpy as np
+
+from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 
 SPEED_OF_LIGHT_MPS = 299_792_458.0
@@ -32,6 +36,7 @@ class ChirpSettings:
     adc_start_time_s: float = 0.0
     tx_order: tuple[int, ...] = (0,)
     rx_indices: tuple[int, ...] = (0, 1, 2, 3)
+    sampling: Literal["complex", "complex 2x", "real"] = "complex"
 
     def __post_init__(self) -> None:
         limits = {
@@ -83,6 +88,16 @@ class ChirpSettings:
         return self.loops, self.tx_count, self.rx_count, self.samples_per_chirp
 
     @property
+    def parts(self) -> int:
+        """Words in a recorded sample."""
+        return 1 if self.sampling == "real" else 2
+
+    @property
+    def range_bins(self) -> int:
+        """With real or complex 2x samples, the upper half of the spectrum holds no ranges."""
+        return self.samples_per_chirp // (1 if self.sampling == "complex" else 2)
+
+    @property
     def sampling_time_s(self) -> float:
         return self.samples_per_chirp / self.sample_rate_hz
 
@@ -109,11 +124,21 @@ class ChirpSettings:
     @property
     def max_range_m(self) -> float:
         """Where range wraps round. The receiver's filter fades the last 10 to 20% of it."""
+        return self.range_bins * self.range_resolution_m
+
+    @property
+    def range_period_m(self) -> float:
+        """The range whose tone turns once a sample."""
         return self.samples_per_chirp * self.range_resolution_m
 
     @property
     def velocity_resolution_mps(self) -> float:
         return self.wavelength_m / (2 * self.active_time_s)
+
+    @property
+    def velocity_axis_mps(self) -> Floats:
+        """Of a Doppler transform's bins, with rest in the middle."""
+        return (np.arange(self.loops) - self.loops // 2) * self.velocity_resolution_mps
 
     @property
     def max_velocity_mps(self) -> float:

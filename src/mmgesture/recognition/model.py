@@ -115,9 +115,10 @@ class Model:
 
     def feed(self, source: Rig | float) -> Feed:
         """What turns a source's frames into the model's input, or the reason why nothing can."""
-        self.check_fit(Resolution.of(source) if isinstance(source, Rig) else None)
         with concerning(f"{self.name} does not fit this input"):
-            return open_feed(self.card.recipe, source)
+            feed = open_feed(self.card.recipe, source)
+        self.check_fit(Resolution.of_rig(source) if isinstance(source, Rig) else None)
+        return feed
 
     def encode(self, steps: Features) -> Floats:
         """The embedding of the last of ENCODER_STEPS steps."""

@@ -11,8 +11,9 @@ from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import ENCODER_STEPS, LATEST_STEPS, StepStream, stack
 from mmgesture.radar.frames import AdcFrame, Frame
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
-from mmgesture.radar.rig import Rig
+from mmgesture.radar.rig import Rig, as_rig
 from mmgesture.recognition.model import Model
 from mmgesture.recognition.spotter import Event, Spotter
 
@@ -27,16 +28,20 @@ class Recognizer:
 
     def __init__(
         self,
-        rig: Rig | Radar | None = None,
+        rig: Rig | Radar | PointRadar | None = None,
         model: str | Path | Model | None = None,
         *,
         threshold: float | None = None,
         frame_period_s: float | None = None,
     ) -> None:
-        rig = Rig((rig,)) if isinstance(rig, Radar) else rig
+        rig = None if rig is None else as_rig(rig)
         if rig is None and (frame_period_s is None or not frame_period_s > 0):
             raise InputError("give a rig, or the frame_period_s of ready-made maps.")
         self._source = rig or frame_period_s or 0.0
+        if not model and rig and len(rig.radars) == 1 and isinstance(rig.radars[0], PointRadar):
+            raise InputError(
+                "no bundled model takes one radar's points. Train one, and give it with --model."
+            )
         model = model or ("dual8" if rig and len(rig.radars) > 1 else "hand6")
         self.model = model if isinstance(model, Model) else Model.load(model)
         self.threshold = self.model.card.threshold if threshold is None else threshold

@@ -43,7 +43,7 @@ def recordings(
     streams = [rng, *rng.spawn(len(rig.radars) - 1)]
     return [
         _frames(scene.seen_by(rig, index), each, index, scene.clock(index), streams[index])
-        for index, each in enumerate(rig.radars)
+        for index, each in enumerate(rig.raw_radars)
     ]
 
 
@@ -61,7 +61,7 @@ def _frames(
     noise_counts = max(scene.receiver.noise * echoes.gain, _LEAST_NOISE_COUNTS)
     bank = _noise_bank(1 << max(still.size.bit_length(), 20))
     starts = layout.chirp_starts(settings).ravel().astype(np.uintp)
-    offsets = layout.sample_offsets(settings).astype(np.uintp)
+    offsets = layout.sample_offsets(settings)[: settings.parts].astype(np.uintp)
     signal = echoes.empty_frame() if moving else still
 
     count = max(int((scene.duration_s - clock.start_s) / settings.frame_period_s), 1)
@@ -165,7 +165,8 @@ class _Echoes:
         first = first.reshape(*first.shape[:2], len(self._channels), -1) * self._channels[:, None]
 
         # The wavelength is that of the chirp's middle, so the tone's phase is zero there.
-        turns_per_sample = (range_m[:, 1:] + range_m[:, :-1]) / 2 / settings.max_range_m
+        turns_per_sample = (range_m[:, 1:] + range_m[:, :-1]) / 2 + self._radar.range_bias_m
+        turns_per_sample /= settings.range_period_m
         turns_per_sample += turns_per_loop / (settings.loop_period_s * settings.sample_rate_hz)
         tone_start = _phasor(-turns_per_sample * settings.samples_per_chirp / 2)
         return first, _phasor(turns_per_loop), tone_start, _phasor(turns_per_sample)
@@ -230,6 +231,6 @@ def _digitise(
         for n in range(width):
             value = np.rint(clean[n] + np.float32(scale) * (one[n] + other[n]))
             counts[n] = np.int32(min(max(value, np.float32(-32768)), np.float32(32767)))
-        for n in range(offsets.shape[1]):
-            words[starts[chirp] + offsets[0, n]] = counts[2 * n]
-            words[starts[chirp] + offsets[1, n]] = counts[2 * n + 1]
+        for part in range(len(offsets)):
+            for n in range(offsets.shape[1]):
+                words[starts[chirp] + offsets[part, n]] = counts[2 * n + part]

@@ -39,7 +39,7 @@ def ddf_ct_radar(board: str | Path | Board | None = None) -> Radar:
     """
     chosen = load_board(board or "awr1642")
     if chosen.cascaded:
-        return dual_radar_rig().radars[1]
+        return dual_radar_rig().raw_radars[1]
     settings = replace(DDF_CT_SETTINGS, tx_order=(0, len(chosen.tx) - 1))
     return Radar(settings, chosen, SampleLayout(lanes=chosen.lanes, q_first=True))
 
@@ -99,7 +99,7 @@ def random_rig(
     for place_m in np.vstack([places_m, above_m]):
         yaw_deg, pitch_deg = -np.degrees(np.arctan(place_m[[0, 2]] / 0.8)) * rng.uniform(0, 1.4, 2)
         poses.append(Pose(yaw_deg=float(yaw_deg), pitch_deg=float(pitch_deg)).moved_to(place_m))
-    paper = dual_radar_rig().radars
+    paper = dual_radar_rig().raw_radars
     kinds = rng.choice(3, radars, p=[0.25, 0.02, 0.73])
     return Rig(
         tuple(paper[kind] if kind < 2 else random_radar(rng) for kind in kinds), tuple(poses)

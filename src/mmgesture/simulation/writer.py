@@ -11,13 +11,16 @@ from mmgesture.files import staged
 from mmgesture.formats.board_file import board_names, format_board
 from mmgesture.formats.cascade import write_cascade
 from mmgesture.formats.cascade_calibration import write_calibration
+from mmgesture.formats.packing import pack
 from mmgesture.formats.rig_file import format_rig
 from mmgesture.formats.sdk_cfg import format_cfg
 from mmgesture.formats.studio_log import format_log
+from mmgesture.formats.uart import format_packet
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 from mmgesture.simulation.echo import recordings, simulate
+from mmgesture.simulation.firmware import Firmware, sending_points
 from mmgesture.simulation.scene import Scene
 
 _Stage = Callable[[Path], Path]
@@ -36,18 +39,23 @@ def write_capture(
     radar: Radar,
     *,
     seed: int | Generator | None = None,
+    firmware: Firmware | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Write `NAME.bin`, `NAME.cfg` and `NAME.truth.csv`, and return the first.
 
     `path` is the .bin file, or a folder in which it is called `scene.bin`.
-    A cascade's files go into a folder `NAME`, which is returned.
+    A cascade's files go into a folder `NAME`, which is returned. With a `firmware`, or a path that
+    ends in .dat, it is a UART recording of points, `NAME.dat`.
     """
     path = Path(path)
-    capture = path if path.suffix.lower() == ".bin" else path / "scene.bin"
+    firmware = firmware or (Firmware() if path.suffix.lower() == ".dat" else None)
+    capture = path if path.suffix.lower() in (".bin", ".dat") else path / _name("scene", firmware)
     with _staging(overwrite) as stage:
         _write_truth(stage(capture.with_suffix(".truth.csv")), scene)
-        return _write(capture, radar, simulate(scene, radar, seed), stage, 100.0)["capture"]
+        return _write(capture, radar, simulate(scene, radar, seed), stage, 100.0, firmware)[
+            "capture"
+        ]
 
 
 def write_captures(
@@ -56,6 +64,7 @@ def write_captures(
     rig: Rig,
     *,
     seed: int | Generator | None = None,
+    firmware: Firmware | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
     """Write `rig.toml`, `truth.csv` and a capture for each radar, and return the captures."""
@@ -64,9 +73,9 @@ def write_captures(
         rig_file = stage(folder / "rig.toml")
         _write_truth(stage(folder / "truth.csv"), scene)
         for index, frames in enumerate(recordings(scene, rig, seed)):
-            radar, name = rig.radars[index], folder / f"radar{index + 1}.bin"
+            radar, name = rig.raw_radars[index], folder / _name(f"radar{index + 1}", firmware)
             # No two capture boards share a clock.
-            written = _write(name, radar, frames, stage, 100.0 + 1e4 * index)
+            written = _write(name, radar, frames, stage, 100.0 + 1e4 * index, firmware)
             captures.append(written.pop("capture"))
             table = {key: path.relative_to(folder).as_posix() for key, path in written.items()}
             tables.append(table | {"board": radar.board.name})
@@ -77,9 +86,22 @@ def write_captures(
     return captures
 
 
+def _name(stem: str, firmware: Firmware | None) -> str:
+    return f"{stem}.dat" if firmware else f"{stem}.bin"
+
+
 def _write(
-    capture: Path, radar: Radar, frames: Iterable[AdcFrame], stage: _Stage, first_time_s: float
+    capture: Path,
+    radar: Radar,
+    frames: Iterable[AdcFrame],
+    stage: _Stage,
+    first_time_s: float,
+    firmware: Firmware | None,
 ) -> dict[str, Path]:
+    pieces: Iterable[bytes | memoryview] = (pack(frame).data for frame in frames)
+    if firmware:
+        sending_points(radar)
+        pieces = (format_packet(n, x.points) for n, x in enumerate(firmware.run(frames), start=1))
     if radar.layout.cascaded:
         folder = capture.with_suffix("")
         config, calibration = folder / "LogFile.txt", folder / "calibration.mat"
@@ -87,9 +109,11 @@ def _write(
         write_calibration(stage(calibration), radar)
         write_cascade(lambda name: stage(folder / name), frames, first_time_s=first_time_s)
         return {"capture": folder, "config": config, "calibration": calibration}
-    stage(capture.with_suffix(".cfg")).write_text(format_cfg(radar), encoding="utf-8")
+    stage(capture.with_suffix(".cfg")).write_text(
+        format_cfg(radar, *(firmware.cfg_lines if firmware else ())), encoding="utf-8"
+    )
     with stage(capture).open("wb") as file:
-        file.writelines(frame.words.data for frame in frames)
+        file.writelines(pieces)
     return {"capture": capture, "config": capture.with_suffix(".cfg")}
 
 

@@ -1,36 +1,38 @@
 """The captures of several radars as one stream of frames, on the first radar's clock."""
 
 import heapq
+import itertools
 import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Unpack, cast
 
 from mmgesture.errors import InputError
-from mmgesture.radar.board import Board
-from mmgesture.radar.frames import AdcFrame
-from mmgesture.radar.radar import Radar
+from mmgesture.radar.frames import RadarFrame
+from mmgesture.radar.pose import Pose
 from mmgesture.radar.rig import Clock, Rig
-from mmgesture.sources.capture import Capture, open_capture
-from mmgesture.sources.config import IqOrder
-from mmgesture.sources.rig import RIG_NAMES_ITS_OWN, load_rig
+from mmgesture.sources.card import CardCapture
+from mmgesture.sources.opening import AnyCapture, Opener
+from mmgesture.sources.options import Options, given
+from mmgesture.sources.rig import RIG_NAMES_ITS_OWN, rig_places
 from mmgesture.tracking.alignment import Survey
 
 log = logging.getLogger(__name__)
 
 _SAME_CLOCK_S = 0.03
+_WITH_A_RIG = {"frame_period_s", "columns", "axes", "variable"}  # these are about files
 
 
 class RigCapture:
     """Frames come in time order, from the first radar's first frame on."""
 
     def __init__(
-        self, captures: Sequence[Capture], rig: Rig, start_s: Sequence[float] | None = None
+        self, captures: Sequence[AnyCapture], rig: Rig, start_s: Sequence[float] | None = None
     ) -> None:
-        self.captures = tuple(captures)
-        self.rig = replace(rig, radars=tuple(capture.radar for capture in captures))
+        self.captures, self.rig = tuple(captures), rig
         if start_s is not None:
             self.clocks = self._given_clocks(list(start_s))
 
@@ -83,22 +85,68 @@ class RigCapture:
         """Of any one capture. Unlike `duration_s`, it does not wait for the clocks."""
         return max(capture.duration_s for capture in self.captures)
 
-    def __iter__(self) -> Iterator[AdcFrame]:
+    def __iter__(self) -> Iterator[RadarFrame]:
         streams = map(self._frames, range(len(self.captures)))
         return heapq.merge(*streams, key=lambda frame: frame.time_s)
 
-    def _frames(self, index: int) -> Iterator[AdcFrame]:
+    def _frames(self, index: int) -> Iterator[RadarFrame]:
         clock = self.clocks[index]
         for frame in self.captures[index]:
             if (time_s := clock(frame.time_s)) >= 0:
                 yield replace(frame, time_s=time_s, radar_index=index)
 
 
-def _stamped_clock(first: Capture, other: Capture) -> Clock | None:
+def _stamped_clock(first: AnyCapture, other: AnyCapture) -> Clock | None:
     if first.first_timestamp_s is None or other.first_timestamp_s is None:
         return None
     start_s = other.first_timestamp_s - first.first_timestamp_s
     return Clock(start_s) if -other.duration_s < start_s < first.duration_s else None
+
+
+class RigOpener:
+    """Opens the recordings of one rig, or of a lone radar with these options."""
+
+    def __init__(
+        self, rig: str | Path | Rig | None, options: Options, root: Path | None = None
+    ) -> None:
+        if rig is not None and given(options) - _WITH_A_RIG:
+            raise InputError(RIG_NAMES_ITS_OWN)
+        self._rig = rig
+        places = [(Options(), Pose())] if rig is None else rig_places(rig)
+        self._poses = tuple(pose for _, pose in places)
+        shared = cast(Options, {key: x for key, x in options.items() if x is not None})
+        self.openers = [Opener(own | shared, root) for own, _ in places]
+
+    def one(self, index: int) -> Opener:
+        if index not in range(len(self.openers)):
+            raise InputError(f"there is no radar {index + 1}. Check --rig and --radar.")
+        return self.openers[index]
+
+    def __call__(
+        self, paths: Sequence[Path], start_s: Sequence[float] | None = None
+    ) -> AnyCapture | RigCapture:
+        if start_s and len(paths) == 1:
+            raise InputError(
+                "a start time belongs to a second radar. Drop it, or give every capture."
+            )
+        if self._rig is None and len(paths) != 1:
+            raise InputError(
+                f"{len(paths)} captures need a rig, which says how their radars are turned. "
+                "Give one with --rig, or give one capture."
+            )
+        if len(paths) != len(self.openers):
+            raise InputError(
+                f"the rig has {len(self.openers)} radars, but {len(paths)} captures were given. "
+                "Give one for each, in the rig's order."
+            )
+        if len({each.resolve() for each in paths}) < len(paths):
+            raise InputError("a capture is given twice. Give each radar's own.")
+        captures = [opener(path) for opener, path in zip(self.openers, paths, strict=True)]
+        if len(captures) == 1:
+            captures[0].pose = self._poses[0]
+            return captures[0]
+        _check_sizes(captures)
+        return RigCapture(captures, Rig(tuple(x.radar for x in captures), self._poses), start_s)
 
 
 def open_captures(
@@ -106,51 +154,22 @@ def open_captures(
     *,
     rig: str | Path | Rig | None = None,
     start_s: Sequence[float] | None = None,
-    config: str | Path | Radar | None = None,
-    board: str | Path | Board | None = None,
-    iq_order: IqOrder | None = None,
-    lanes: int | None = None,
-) -> Capture | RigCapture:
-    """Open one capture, or one for each radar of a rig, in the rig's order.
+    **options: Unpack[Options],
+) -> AnyCapture | RigCapture:
+    """Open a recording of samples or points, or one for each radar of a rig, in the rig's order.
 
-    A capture is a DCA1000's file or a cascade's folder. `config` is a .cfg or a Studio log (by
-    default the one beside the capture), or a Radar. `start_s` says when each radar after the first
-    began, on the first one's clock; by default that is found from the movement.
+    `config` is any configuration (by default the one beside the capture), or a Radar. `start_s`
+    says when each radar after the first began, on the first one's clock; by default that is found
+    from the movement.
     """
     paths = [Path(path)] if isinstance(path, str | Path) else list(map(Path, path))
-    if start_s and len(paths) == 1:
-        raise InputError("a start time belongs to a second radar. Drop it, or give every capture.")
-    if rig is None:
-        if len(paths) != 1:
-            raise InputError(
-                f"{len(paths)} captures need a rig, which says how their radars are turned. "
-                "Give one with --rig, or give one capture."
-            )
-        return open_capture(paths[0], config=config, board=board, iq_order=iq_order, lanes=lanes)
-    if config or board or iq_order or lanes:
-        raise InputError(RIG_NAMES_ITS_OWN)
-    loaded = load_rig(rig)
-    if len(paths) != len(loaded.radars):
-        raise InputError(
-            f"the rig has {len(loaded.radars)} radars, but {len(paths)} captures were given. "
-            "Give one for each, in the rig's order."
-        )
-    if len({each.resolve() for each in paths}) < len(paths):
-        raise InputError("a capture is given twice. Give each radar's own.")
-    captures = [open_capture(p, config=r) for p, r in zip(paths, loaded.radars, strict=True)]
-    for capture in captures:
-        _check_size(capture, loaded)
-    if len(captures) == 1:
-        captures[0].pose = loaded.poses[0]
-        return captures[0]
-    return RigCapture(captures, loaded, start_s)
+    return RigOpener(rig, options)(paths, start_s)
 
 
-def _check_size(capture: Capture, rig: Rig) -> None:
-    size = 2 * len(capture) * capture.radar.words_per_frame + capture.leftover_bytes
-    for number, radar in enumerate(rig.radars, start=1):
-        is_whole = size % (2 * radar.words_per_frame) == 0
-        if capture.leftover_bytes and is_whole and not capture.radar.layout.cascaded:
+def _check_sizes(captures: Sequence[AnyCapture]) -> None:
+    cards = {n: x for n, x in enumerate(captures, start=1) if isinstance(x, CardCapture)}
+    for capture, (number, other) in itertools.product(cards.values(), cards.items()):
+        if capture.leftover_bytes and capture.size_bytes % other.frame_bytes == 0:
             raise InputError(
                 f"{capture.path}: does not match its place in the rig: its size fits the frames of "
                 f"radar {number}, and not its own. Give the captures in the rig's order."

@@ -11,11 +11,12 @@ import numpy as np
 
 from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.frames import RadarFrame
 from mmgesture.radar.rig import Clock, Rig
-from mmgesture.tracking.echoes import EchoFinder, angle_axes
+from mmgesture.tracking.echoes import angle_axes
 from mmgesture.tracking.lags import Match, Movement, match
-from mmgesture.tracking.path_fit import DRIFT, START, YAW, Trail, X, Y, Z, fit_path
+from mmgesture.tracking.path_fit import DRIFT, START, YAW, Fit, Trail, X, Y, Z, fit_path
+from mmgesture.tracking.point_echoes import echo_finder
 from mmgesture.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ _FLATTERY = 1.2  # how much larger real errors are than the fit's own
 _UNKNOWN = np.array([1.0, 1.0, 0.3, 40.0, 0.1, 100.0])
 _TURNED = np.array([1.0, 1.0, 0.3, 1.5, 0.03, 100.0])
 _MOST_ERROR_M, _MOST_ERROR_DEG, _MOST_ERROR_S = 0.03, 2.0, 0.01
+_MOST_MISFIT_M = 0.028  # usually 1 cm for two views of one movement, and 4 cm otherwise
 _WRONG_M, _WRONG_DEG = 0.2, 12.0
 
 
@@ -55,13 +57,13 @@ class Survey:
     """What each radar of a rig saw, on its own clock. `names` are for messages."""
 
     def __init__(
-        self, rig: Rig, captures: Sequence[Iterable[AdcFrame]], names: Sequence[object]
+        self, rig: Rig, captures: Sequence[Iterable[RadarFrame]], names: Sequence[object]
     ) -> None:
         self._rig, self._names = rig, names
         self._frames: list[list[tuple[float, Array]]] = []
         self._movements = []
         for radar, pose, frames in zip(rig.radars, rig.poses, captures, strict=True):
-            finder, tracker, rounds = EchoFinder(radar), Tracker(Rig((radar,), (pose,))), []
+            finder, tracker, rounds = echo_finder(radar), Tracker(Rig((radar,), (pose,))), []
             self._frames.append([(frame.time_s, finder(frame)) for frame in frames])
             for time_s, echoes in self._frames[-1]:
                 hands = tracker.push_echoes(0, time_s, echoes)
@@ -96,9 +98,12 @@ class Survey:
             self._check(found, trail, reference, index)
         if trail is None:
             return found.clock
-        if trail.is_plain and not is_faint:
-            values, errors = self._fit(trail, guess, reference, _UNKNOWN)
-            self._check_pose(reference, index, values, errors[index])
+        if not is_faint:
+            values, errors, misfit_m = self._fit(trail, guess, reference, _UNKNOWN)
+            if misfit_m > _MOST_MISFIT_M:
+                raise self._different(reference, index)
+            if trail.is_plain:
+                self._check_pose(reference, index, values, errors[index])
         return Clock(*self._fit(trail, guess, reference, _TURNED)[0][index, START:].tolist())
 
     def calibrate(self) -> Calibration:
@@ -117,11 +122,13 @@ class Survey:
                 self._check(matched, trail, 0, index)
             if trail is None:
                 raise InputError(_too_poor("the radars never saw the hand at once"))
-            values, errors = self._fit(trail, guess, 0, _UNKNOWN)
+            values, errors, misfit_m = self._fit(trail, guess, 0, _UNKNOWN)
             for index, row in enumerate(values):
                 poses[index] = replace(poses[index], yaw_deg=float(row[YAW])).moved_to(row[:YAW])
                 if index:
                     matches[index] = matches[index]._replace(clock=Clock(*row[START:].tolist()))
+        if misfit_m > _MOST_MISFIT_M:
+            raise self._different(0, len(poses) - 1)
         found = Calibration(
             replace(self._rig, poses=tuple(poses)),
             tuple(Clock(*row[START:].tolist()) for row in values),
@@ -143,11 +150,14 @@ class Survey:
     def _check(self, found: Match, trail: Trail | None, reference: int, index: int) -> None:
         shared = trail.shared(reference, index) if trail else 0.0
         if found.agreement < (0.8 if shared < 0.87 else _LEAST_AGREEMENT if shared < 0.97 else 0):
-            raise InputError(
-                f"{self._names[reference]} and {self._names[index]} show different movement, so "
-                "they do not overlap in time or do not match the rig. Check that they are from one "
-                "recording, and in the rig's order. If so, give the offset with --start."
-            )
+            raise self._different(reference, index)
+
+    def _different(self, reference: int, index: int) -> InputError:
+        return InputError(
+            f"{self._names[reference]} and {self._names[index]} show different movement, so "
+            "they do not overlap in time or do not match the rig. Check that they are from one "
+            "recording, and in the rig's order. If so, give the offset with --start."
+        )
 
     def _check_pose(self, reference: int, index: int, values: Floats, error: Floats) -> None:
         origin, pose = self._rig.poses[reference], self._rig.poses[index]
@@ -193,18 +203,16 @@ class Survey:
         paths = np.unique(born_s, return_inverse=True)[1]
         return guess, Trail(sightings, times_s, radar, paths, place_m)
 
-    def _fit(
-        self, trail: Trail, guess: Floats, reference: int, each: Floats
-    ) -> tuple[Floats, Floats]:
+    def _fit(self, trail: Trail, guess: Floats, reference: int, each: Floats) -> Fit:
         leeway = np.array([each] * len(guess))
         # A height can only be told between two radars that both see elevation.
         sees_height = np.array([angle_axes(radar)[1] for radar in self._rig.radars])
         is_pitched = np.array([abs(pose.pitch_deg) > 5 for pose in self._rig.poses])
         leeway[:, Z] *= sees_height & sees_height[reference] | is_pitched
         leeway[reference] = 0
-        values, errors = fit_path(trail, self._rig, guess, leeway)
+        values, errors, misfit_m = fit_path(trail, self._rig, guess, leeway)
         values[reference] = guess[reference]
-        return values, _FLATTERY * errors
+        return Fit(values, _FLATTERY * errors, misfit_m)
 
 
 def _too_poor(reason: str) -> str:

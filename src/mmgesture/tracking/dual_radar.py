@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import ndimage
@@ -13,7 +13,7 @@ from mmgesture.radar.frames import AdcFrame, Frame
 from mmgesture.radar.rig import Rig
 from mmgesture.tracking.tracker import HandState
 
-CFAR_FACTOR = 8.0
+CFAR_FACTOR = 4.0
 _LEAST_SINE = 0.03  # rays that are closer to parallel than this count as one
 
 
@@ -44,7 +44,7 @@ class PaperTracker:
 
     def __init__(self, rig: Rig, *, cfar_factor: float = CFAR_FACTOR) -> None:
         self.rig = rig
-        self._detectors = [PointDetector(radar, factor=cfar_factor) for radar in rig.radars]
+        self._detectors = [PointDetector(radar, factor=cfar_factor) for radar in rig.raw_radars]
         self._targets = [_Target(-math.inf, math.nan, 0.0, math.nan)] * len(rig.radars)
         self._due_s = self.time_s = -math.inf
 
@@ -55,7 +55,7 @@ class PaperTracker:
     def push(self, frame: Frame) -> list[HandState]:
         frame = self.rig.own(frame)
         index = frame.radar_index
-        points = self._detectors[index](frame)
+        points = self._detectors[index](cast(AdcFrame, frame))
         # A hand that is not seen has no speed along this ray, and is where it was.
         target = self._targets[index]._replace(start_s=frame.time_s, velocity_mps=0.0)
         if len(points):
@@ -73,7 +73,7 @@ class PaperTracker:
         if not is_set or frame.time_s < self._due_s:
             return []
         self._due_s = frame.time_s + 0.75 * self.rig.frame_period_s
-        active_s = [radar.settings.active_time_s for radar in self.rig.radars]
+        active_s = [radar.active_time_s for radar in self.rig.radars]
         self.time_s = float(np.mean(starts_s + np.divide(active_s, 2)))
         if np.isnan(azimuth_deg).any():
             return []
@@ -84,6 +84,6 @@ class PaperTracker:
         unknown = np.full(3, math.nan)
         return [HandState(self.time_s, 0, position_m, velocity_mps, unknown, unknown)]
 
-    def run(self, frames: Iterable[AdcFrame]) -> Iterator[HandState]:
+    def run(self, frames: Iterable[Frame]) -> Iterator[HandState]:
         for frame in frames:
             yield from self.push(frame)

@@ -19,6 +19,7 @@ from mmgesture.dsp.fast_doppler import FastDoppler
 from mmgesture.dsp.fast_range import MIN_SAMPLES, FastRange
 from mmgesture.errors import InputError
 from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import MAX_RADARS
 from mmgesture.simd import LANES, aligned, kernel, load, padded, splat, store
@@ -58,8 +59,10 @@ def _directions(radar: Radar) -> Directions:
     return Directions(radar, _channels(radar))
 
 
-def angle_axes(radar: Radar) -> tuple[bool, bool]:
+def angle_axes(radar: Radar | PointRadar) -> tuple[bool, bool]:
     """Whether the radar's echoes have a `sine_x`, and a `sine_z`."""
+    if isinstance(radar, PointRadar):
+        return True, radar.sees_height
     sees_x, sees_z = _directions(radar).sees.tolist()
     return sees_x, sees_z
 

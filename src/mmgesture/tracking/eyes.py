@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmgesture.arrays import Array, Floats
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.rig import Rig
 from mmgesture.tracking.echoes import angle_axes
 from mmgesture.tracking.kalman import View
 
+_USUAL_BIN_MPS = 0.12
 _SAME_PLACE_M = 0.15
 _MOST_GUESSES = 12
 _FIRMEST = 30.0  # about ten seconds of a moving hand; older votes fade
@@ -24,16 +26,15 @@ class _Guess:
 class Eye:
     def __init__(self, rig: Rig, index: int) -> None:
         radar, pose = rig.radars[index], rig.poses[index]
-        settings = radar.settings
-        self.index, self.settings, self.is_placed = index, settings, pose.is_placed
-        self.view = View(
-            pose.position_m,
-            pose.axes,
-            *angle_axes(radar),
-            2 * settings.max_velocity_mps,
-            settings.velocity_resolution_mps,
-            settings.tx_count,
-        )
+        self.index, self.radar, self.is_placed = index, radar, pose.is_placed
+        # Without its settings, a radar's speeds are taken not to wrap round.
+        span_mps, bin_mps, slots = 1e3, _USUAL_BIN_MPS, 1
+        if settings := radar.settings:
+            span_mps, slots = 2 * settings.max_velocity_mps, settings.tx_count
+            bin_mps = settings.velocity_resolution_mps
+        # A firmware's speeds are whole bins.
+        self.rounding_mps = bin_mps / 12**0.5 if isinstance(radar, PointRadar) else 0.0
+        self.view = View(pose.position_m, pose.axes, *angle_axes(radar), span_mps, bin_mps, slots)
         self.sees_height = bool(max(np.abs(pose.axes[::2, 2]) * angle_axes(radar)) > 0.5)
         self.rise = 0.0  # how freely hands are taken to move up and down
         self.start_s = self.sighted_s = -math.inf  # of its latest frame, and the latest to see
@@ -43,7 +44,7 @@ class Eye:
 
     @property
     def middle_s(self) -> float:
-        return self.start_s + self.settings.active_time_s / 2
+        return self.start_s + self.radar.active_time_s / 2
 
     @property
     def is_located(self) -> bool:

@@ -6,6 +6,7 @@ ray, that give degrees and milliseconds.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -61,11 +62,14 @@ class Trail:
         return bool(len(has_company) > 60 and has_company.mean() < 0.15)
 
 
-def fit_path(trail: Trail, rig: Rig, guess: Floats, leeway: Floats) -> tuple[Floats, Floats]:
-    """The unknowns (radar, 6) and their errors, given a guess and how far off that may be.
+class Fit(NamedTuple):
+    values: Floats  # (radar, unknown)
+    errors: Floats  # these take the sightings' noise to be independent, which flatters them
+    misfit_m: float  # how far a typical sighting lies to the side of the path
 
-    The errors take the sightings' noise to be independent, which flatters them.
-    """
+
+def fit_path(trail: Trail, rig: Rig, guess: Floats, leeway: Floats) -> Fit:
+    """Given a guess at the unknowns, and how far off that may be."""
     values, knots, path_m = guess.copy(), None, np.empty(0)
     firmness = 1 / np.maximum(leeway.ravel(), 1e-7)
     for step in range(_STEPS):
@@ -87,7 +91,8 @@ def fit_path(trail: Trail, rig: Rig, guess: Floats, leeway: Floats) -> tuple[Flo
         path_m = path_m + change[: path_m.size].reshape(3, -1).T
         values += change[path_m.size :].reshape(values.shape)
     covariance = solver.solve(np.eye(len(change), values.size, -path_m.size))[path_m.size :]
-    return values, np.sqrt(covariance.diagonal()).reshape(values.shape)
+    misfit_m = float(np.median(np.abs(errors.reshape(-1, len(times_s))[1]))) * _ACROSS_M
+    return Fit(values, np.sqrt(covariance.diagonal()).reshape(values.shape), misfit_m)
 
 
 class _Knots:

@@ -9,13 +9,14 @@ import numpy as np
 
 from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import AdcFrame, Frame
+from mmgesture.radar.frames import Frame
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
-from mmgesture.tracking.echoes import EchoFinder
 from mmgesture.tracking.eyes import Eye
 from mmgesture.tracking.hands import Hands
 from mmgesture.tracking.kalman import MEAN
+from mmgesture.tracking.point_echoes import Finder, echo_finder
 from mmgesture.tracking.sightings import sight
 from mmgesture.tracking.tracks import Track, associate, share_out, without_doubles
 
@@ -43,14 +44,14 @@ class HandState:
 class Tracker:
     """Push frames in time order. No state depends on a frame that began after its instant."""
 
-    def __init__(self, rig: Rig | Radar) -> None:
+    def __init__(self, rig: Rig | Radar | PointRadar) -> None:
         self.rig = as_rig(rig)
-        self._finders: dict[int, EchoFinder] = {}
         self.reset()
 
     def reset(self) -> None:
         """Forget every frame so far."""
         self._eyes = [Eye(self.rig, index) for index in range(len(self.rig.radars))]
+        self._finders: dict[int, Finder] = {}
         self._tracks: list[Track] = []
         self._hands = Hands()
         self._start_s = self.time_s = -math.inf
@@ -66,10 +67,10 @@ class Tracker:
         frame = self.rig.own(frame)
         index = frame.radar_index
         if index not in self._finders:
-            self._finders[index] = EchoFinder(self.rig.radars[index])
+            self._finders[index] = echo_finder(self.rig.radars[index])
         return self.push_echoes(index, frame.time_s, self._finders[index](frame))
 
-    def run(self, frames: Iterable[AdcFrame]) -> Iterator[HandState]:
+    def run(self, frames: Iterable[Frame]) -> Iterator[HandState]:
         for frame in frames:
             yield from self.push(frame)
 
@@ -84,6 +85,8 @@ class Tracker:
         parts = share_out(echoes, self._hands.pair, eye)
         seen = [sight(part, eye.view.span_mps) for part in parts]
         sightings = seen[0] if len(seen) == 1 else np.concatenate(seen)
+        if eye.rounding_mps:
+            sightings["spread_mps"] = np.hypot(sightings["spread_mps"], eye.rounding_mps)
         eye.rays_m, eye.speeds_mps = eye.rays(sightings), np.abs(sightings["velocity_mps"])
         live = [each for each in self._eyes if self._is_live(each)]
         self._locate(eye, live)
@@ -106,7 +109,7 @@ class Tracker:
                 yield track.born_s, track.latest, np.array(track.place_m)
 
     def _is_live(self, eye: Eye) -> bool:
-        return self._start_s - eye.start_s < _SILENT_PERIODS * eye.settings.frame_period_s
+        return self._start_s - eye.start_s < _SILENT_PERIODS * eye.radar.frame_period_s
 
     def _locate(self, eye: Eye, live: list[Eye]) -> None:
         for unplaced in (each for each in live if not each.is_placed):
@@ -117,8 +120,8 @@ class Tracker:
 
     def _is_due(self, live: list[Eye]) -> bool:
         """Whether the radars' latest frames are closer together than they were, or will be next."""
-        following = min(live, key=lambda eye: eye.start_s + eye.settings.frame_period_s)
-        period_s = following.settings.frame_period_s
+        following = min(live, key=lambda eye: eye.start_s + eye.radar.frame_period_s)
+        period_s = following.radar.frame_period_s
         oldest_s = min(eye.middle_s + period_s * (eye is following) for eye in live)
         before_s = self._staleness_s
         self._staleness_s = self._start_s - min(eye.middle_s for eye in live)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from mmgesture.errors import InputError
 from mmgesture.files import check_writable
 from mmgesture.formats.rig_file import write_poses
 from mmgesture.radar.rig import Rig
+from mmgesture.sources.options import Options
 from mmgesture.sources.rig_capture import RigCapture, open_captures
 from mmgesture.tracking.alignment import Calibration
 
@@ -17,10 +19,11 @@ def calibrate(
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
+    **options: Unpack[Options],
 ) -> Calibration:
     """With `out`, the rig file is saved there with the new poses. It may be the rig file itself."""
     source = None if isinstance(rig, Rig) or not Path(rig).is_file() else Path(rig)
-    capture = open_captures(captures, rig=rig)
+    capture = open_captures(captures, rig=rig, **options)
     if not isinstance(capture, RigCapture):
         raise InputError("calibration needs two or more radars. Add a [[radar]] to the rig.")
     if out is not None:

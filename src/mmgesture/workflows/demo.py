@@ -55,7 +55,11 @@ def run_demo(seed: int | None = None, *, radars: int = 1) -> Demo:
     rig = dual_radar_rig() if radars == 2 else Rig((ddf_ct_radar(),))
     distance_m = 0.8 if radars == 2 else rng.uniform(0.3, 1.0)
     scene = random_scene(rng, distance_m=distance_m, rig=rig)
-    recognizer, featurize, tracker = Recognizer(rig), recipe.featurizer(rig.radars[0]), Tracker(rig)
+    recognizer, featurize, tracker = (
+        Recognizer(rig),
+        recipe.featurizer(rig.raw_radars[0]),
+        Tracker(rig),
+    )
     events, features, hands = [], [], []
     for frame in simulate(scene, rig, rng):
         events += recognizer.push(frame)

@@ -2,6 +2,7 @@
 
 from mmgesture.learning.networks.base import Network
 from mmgesture.learning.networks.ddf_ct import DdfCt
+from mmgesture.learning.networks.point_flow import PointFlow
 from mmgesture.learning.networks.range_flow import RangeFlow
 from mmgesture.learning.networks.velocity import PaperLstm, StrokeTcn
 
@@ -11,4 +12,5 @@ ARCHITECTURES: dict[str, type[Network]] = {
     "ddf-ct": DdfCt,
     "stroke-tcn": StrokeTcn,
     "lstm": PaperLstm,
+    "point-flow": PointFlow,
 }

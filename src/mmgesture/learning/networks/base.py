@@ -6,12 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mmgesture.features.recipes import Form
+
 
 class Network(nn.Module, ABC):
     """Split in two, so that a stream pays for each step once and classifies only when asked."""
 
     embedding_size: int
-    takes_vectors = False  # velocity vectors, and not maps
+    takes: Form = "maps"
 
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
         """`shape` is the maps' (channel, range, column)."""

@@ -13,7 +13,7 @@ _PAPER_STEPS, _PAPER_UNITS = 20, 200
 class StrokeTcn(Network):
     """The default. Direction and turning are given apart from speed, so that size matters less."""
 
-    takes_vectors = True
+    takes = "vectors"
 
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
         super().__init__(shape, classes)
@@ -52,7 +52,7 @@ def active_stretch(windows: Tensor) -> Tensor:
 class PaperLstm(Network):
     """Two LSTM layers of 200 units on 20 x 2 values, flattened (Mao et al., Sensors 2023)."""
 
-    takes_vectors = True
+    takes = "vectors"
     embedding_size = 2
 
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:

@@ -1,0 +1,195 @@
+"""Points in a CSV or TSV file, with a row for each."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmgesture.arrays import Floats
+from mmgesture.errors import InputError
+from mmgesture.formats.point_columns import Column, find_columns, parse_mapping
+from mmgesture.formats.point_log import PointLog, from_spherical
+from mmgesture.formats.tables import Header, plain_name, possible_headers
+
+_HEAD_BYTES = 1 << 18
+_CHUNK_ROWS = 1 << 18
+_BLANKS = ["None", "none", "NONE", "NAN", "NULL", "N/A", "-"]
+_PERIODS_S = 0.004, 2.0  # narrower than the step from one unit of time to the next
+_MOST_SNR_DB = 70.0  # a column whose median is higher counts in tenths, as the firmware does
+_NUMBERED = re.compile(r"-?\d+(\*.*)?")
+
+
+def read_point_table(path: Path, columns: str | Mapping[str, str] | None = None) -> PointLog:
+    with path.open("rb") as file:
+        lines = file.read(_HEAD_BYTES).splitlines(keepends=True)
+    texts = [line.decode("utf-8-sig", "replace") for line in lines]
+    header, found = _header(texts, parse_mapping(columns))
+    values = _read(path, sum(map(len, lines[: header.line])), header, found)
+    with np.errstate(all="ignore"):
+        log = _log(values, found)
+    names = (
+        f"{role} from {header.names[x.place] or x.place + 1}" for role, x in sorted(found.items())
+    )
+    return PointLog(description=f"a table of points, with {', '.join(names)}", **log)
+
+
+def _header(lines: list[str], mapping: dict[str, str]) -> tuple[Header, dict[str, Column]]:
+    is_numbered = bool(mapping) and all(map(_NUMBERED.fullmatch, mapping.values()))
+    is_placed = False
+    for header in possible_headers(lines, ";\t,| "):
+        found = find_columns(header.names, mapping)
+        is_placed |= found is not None
+        if found and found.keys() & {"frame", "time"}:
+            if is_numbered and header.names[min(found.values()).place][:1].isdigit():
+                return Header(header.line - 1, header.delimiter, [""] * len(header.names)), found
+            return header, found
+    if is_placed:
+        raise InputError("has no column of frames or times. Name one with --columns frame=NAME.")
+    raise InputError(
+        "is text, but no line names the columns x and y, or range and azimuth_deg. Name them with "
+        "--columns, as in x=PosX,y=PosY,frame=Index, or by number. Save the file as UTF-8."
+    )
+
+
+def _read(path: Path, offset: int, header: Header, found: dict[str, Column]) -> dict[str, Floats]:
+    import pandas
+
+    # Only where commas do not part the cells, or are in quotes, can they be decimal.
+    comma = rb'"-?\d+,\d+([eE][-+]?\d+)?"' if header.delimiter == "," else rb"\d,\d"
+    width, parts = len(header.names), []
+    extra = "has more cells than the header. Quote those that hold a separator."
+    with path.open("rb") as file, warnings.catch_warnings(action="error"):
+        file.seek(offset)
+        decimal = "," if re.search(comma, file.read(_HEAD_BYTES)) else "."
+        file.seek(offset)
+        try:
+            for chunk in pandas.read_csv(
+                file,
+                sep=r"\s+" if header.delimiter == " " else header.delimiter,
+                names=range(width + 1),
+                index_col=False,
+                decimal=decimal,
+                na_values=_BLANKS,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                encoding_errors="replace",
+                low_memory=False,
+                chunksize=_CHUNK_ROWS,
+            ):
+                chunk.index += header.line + 1
+                if (line := chunk[width].first_valid_index()) is not None:
+                    raise InputError(f"line {line} {extra}")
+                parts.append(_numbers(chunk, header, found, decimal))
+        except (pandas.errors.ParserError, pandas.errors.ParserWarning) as error:
+            where = re.search(r"in line (\d+)", str(error))
+            line_name = f"line {header.line + int(where[1])}" if where else "a line"
+            raise InputError(f"{line_name} has an open quote, or {extra}") from None
+        except (pandas.errors.EmptyDataError, OverflowError):
+            parts = []
+    return {role: np.concatenate([[], *(part[role] for part in parts)]) for role in found}
+
+
+def _numbers(
+    chunk: Any, header: Header, found: dict[str, Column], decimal: str
+) -> dict[str, Floats]:
+    import pandas
+
+    if chunk[0].dtype.kind not in "iuf":
+        first = chunk[0].astype(str).fillna("")
+        notes = [
+            x for x in first.unique() if x.startswith("#") or plain_name(x) == header.names[0] != ""
+        ]
+        chunk = chunk[~first.isin(notes)]  # comments, and the header of a file that was appended
+    numbers = {}
+    for role, (place, _) in found.items():
+        cells = values = chunk[place]
+        if cells.dtype.kind not in "iuf":
+            cells = cells.astype(str).str.strip().replace(["", "nan", *_BLANKS], None)
+            # Beside decimal commas, a point may part thousands.
+            texts = cells.str.replace(".", "?").str.replace(",", ".") if decimal == "," else cells
+            values = pandas.to_numeric(texts, errors="coerce")
+            if role == "time" and values.isna().all():
+                values = _clock_s(cells)
+            is_bad = values.isna() & cells.notna()
+            if is_bad.any() and not (role == "time" and "frame" in found):
+                raise InputError(
+                    f"line {is_bad.idxmax()} has {cells[is_bad].iloc[0][:30]!r} as its {role}, "
+                    f"which is no number such as 1{decimal}5. Mend it."
+                )
+        numbers[role] = values.to_numpy(float, na_value=np.nan)
+    return numbers
+
+
+def _clock_s(cells: Any) -> Any:
+    """From times of day, with ISO dates or without any."""
+    import pandas
+
+    dated = cells.str.replace(",", ".").str.replace(r"^(?=\d\d?:)", "1970-01-01 ", regex=True)
+    stamps = pandas.to_datetime(dated, format="ISO8601", errors="coerce", utc=True)
+    return (stamps - pandas.Timestamp(0, tz="UTC")).dt.total_seconds()
+
+
+def _log(values: dict[str, Floats], found: dict[str, Column]) -> dict[str, Any]:
+    key = values["frame" if "frame" in values else "time"]
+    is_keyed = np.isfinite(key)
+    if not is_keyed.any():
+        raise InputError("has no rows below its header. Record again.")
+    # A row that names no frame is in that of the row above.
+    is_new = np.zeros(len(key), bool)
+    is_new[is_keyed] = np.diff(key[is_keyed], prepend=np.inf) != 0
+    frames = np.maximum(np.cumsum(is_new) - 1, 0)
+    if "q_format" in values:  # the firmware's own words, often saved unsigned
+        for role in values.keys() & {"x", "y", "z", "doppler_bin"}:
+            signed = np.where(values[role] > 32767, values[role] - 65536, values[role])
+            values[role] = signed * (1 if role == "doppler_bin" else 0.5 ** values["q_format"])
+    scaled = {role: x * found[role].factor for role, x in values.items()}
+    zeros, unknown = np.zeros(len(key)), np.full(len(key), np.nan)
+    if "x" in scaled and "y" in scaled:
+        xyz_m = np.column_stack([scaled["x"], scaled["y"], scaled.get("z", zeros)])
+    else:
+        angles = np.radians([scaled["azimuth"], scaled.get("elevation", zeros)])
+        xyz_m = from_spherical(scaled["range"], *angles)
+    if np.isnan(xyz_m[:, 2]).all():
+        xyz_m[:, 2] = 0
+    level_db = scaled.get("snr", 20 * np.log10(np.maximum(scaled.get("intensity", unknown), 1e-3)))
+    if "snr" in scaled and np.sum(level_db > _MOST_SNR_DB) > np.sum(level_db <= _MOST_SNR_DB):
+        level_db = level_db / 10
+    velocity = scaled.get("velocity", scaled.get("doppler_bin", unknown))
+    points = np.column_stack([xyz_m, velocity, level_db])
+    is_blank = ~np.nan_to_num(points[:, :4]).any(axis=1)  # an empty frame
+    numbers = key[is_new] if "frame" in values else None
+    if numbers is not None and np.any((numbers % 1 != 0) | (np.abs(numbers) > 2**53)):
+        raise InputError(
+            "has frames that are not whole numbers. If they are times, pass --columns time=NAME."
+        )
+    times_s = None
+    if "time" in values:
+        times_s = _seconds(values["time"][is_new], abs(found["time"].factor), numbers)
+    return {
+        "points": points[~is_blank].astype(np.float32),
+        "frames": frames[~is_blank],
+        "numbers": None if numbers is None else numbers.astype(np.int64),
+        "times_s": times_s,
+        "has_doppler_bins": "doppler_bin" in values and "velocity" not in values,
+        "skips_empty_frames": True,
+    }
+
+
+def _seconds(times: Floats, unit_s: float, numbers: Floats | None) -> Floats | None:
+    """None if the frames are numbered, and their times are of no use."""
+    steps = np.diff(times) / (1 if numbers is None else np.maximum(np.diff(numbers), 1))
+    if len(steps) and np.isfinite(times).all():
+        # A clock that ticks more slowly than the frames come still tells their mean rate.
+        step = np.median(steps) or np.mean(steps)
+        for unit in [unit_s] if unit_s else (1, 1e-3, 1e-6, 1e-9):
+            if _PERIODS_S[0] <= step * unit <= (60 if unit_s else _PERIODS_S[1]):
+                return np.asarray((times - times[0]) * unit)
+    if numbers is None and len(steps):
+        raise InputError(
+            "its times do not rise by 4 ms to 2 s from frame to frame. Give all the points of a "
+            "frame one time, in order, or add a column of frames."
+        )
+    return None if len(steps) else np.zeros(1)

@@ -1,0 +1,86 @@
+"""The configurations and recorder's files that lie beside a capture."""
+
+from functools import cache
+from pathlib import Path
+
+from mmgesture.errors import InputError
+from mmgesture.files import MAX_TEXT_BYTES, files_in, read_text
+from mmgesture.formats.commands import Choices
+from mmgesture.formats.config_text import CHIRP_KINDS, ConfigKind, config_kind
+from mmgesture.formats.dca1000 import recording_name
+from mmgesture.formats.recorder import RecorderNotes
+from mmgesture.sources.config import read_any_config, read_config
+
+_SUFFIXES = (".cfg", ".txt", ".json", ".xml", ".lua", "")
+
+
+class NoConfigError(InputError):
+    pass
+
+
+class Beside:
+    """It looks in a capture's folder, and in those above it up to `root`. Each file is read once,
+    however many captures there are.
+    """
+
+    def __init__(self, root: Path | None = None) -> None:
+        self._root = root
+        self._kinds, self.read = cache(_kinds_in), cache(read_config)
+
+    def candidates(self, capture: Path, *kinds: ConfigKind) -> list[Path]:
+        """From the nearest folder that has any."""
+        folders = [capture.parent]
+        if self._root is not None:
+            folders = [folder for folder in capture.parents if folder.is_relative_to(self._root)]
+        for folder in [capture, *folders] if capture.is_dir() else folders:
+            if found := [path for path, kind in self._kinds(folder).items() if kind in kinds]:
+                return found
+        return []
+
+    def config(self, capture: Path) -> Path:
+        """The one named like the capture, or else the only one of the most trustworthy kind."""
+        found = self.candidates(capture, *CHIRP_KINDS)
+        named = [path for path in found if recording_name(path) == recording_name(capture)]
+        # Only Studio's log tells a cascade's settings.
+        for kind in ("log", *CHIRP_KINDS) if capture.is_dir() else CHIRP_KINDS:
+            paths = [path for path in named or found if self._kinds(path.parent)[path] == kind]
+            if len(paths) > 1:
+                raise InputError(
+                    f"{capture}: several configurations lie beside it "
+                    f"({', '.join(path.name for path in paths[:5])}). Choose one with --config."
+                )
+            if paths:
+                return self._setup_of(paths[0]) if kind == "json" else paths[0]
+        if scripts := self.candidates(capture, "lua"):
+            return scripts[0]  # whose refusal names the way round
+        raise NoConfigError(
+            f"{capture}: no .cfg lies beside it, and samples cannot be read without one. Give the "
+            ".cfg that was sent to the radar, or mmWave Studio's log, .mmwave.json or .xml, with "
+            "--config."
+        )
+
+    def recorder(self, capture: Path, kind: ConfigKind) -> tuple[Path, RecorderNotes] | None:
+        found = self.candidates(capture, kind)
+        if kind == "record log":
+            found = [path for path in found if recording_name(path) == recording_name(capture)]
+        return (found[0], notes) if len(found) == 1 and (notes := _notes(found[0])) else None
+
+    def _setup_of(self, config: Path) -> Path:
+        """A .setup.json that names it also names the chip."""
+        setups = (path for path, kind in self._kinds(config.parent).items() if kind == "setup")
+        return next((x for x in setups if config.name.lower() in read_text(x).lower()), config)
+
+
+def _notes(path: Path) -> RecorderNotes | None:
+    found = read_any_config(path, Choices())
+    return found if isinstance(found, RecorderNotes) else None
+
+
+def _kinds_in(folder: Path) -> dict[Path, ConfigKind | None]:
+    logs = (path for path in files_in(folder, ".csv") if path.stem.lower().endswith("logfile"))
+    files = (path for path in (*files_in(folder, *_SUFFIXES), *logs) if path.is_file())
+    return {
+        path: config_kind(read_text(path)) or ("cfg" if path.suffix.lower() == ".cfg" else None)
+        for path in files
+        if path.stat().st_size <= MAX_TEXT_BYTES
+    }

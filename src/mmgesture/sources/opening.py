@@ -1,0 +1,179 @@
+"""Any one radar's recording, by what the file turns out to be."""
+
+import logging
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from mmgesture.dsp.plausibility import far_over_near_db
+from mmgesture.errors import InputError, concerning
+from mmgesture.files import read_text
+from mmgesture.formats import infineon
+from mmgesture.formats.arrays import open_array
+from mmgesture.formats.config_text import config_kind
+from mmgesture.formats.cubes import WordArray, holds_words
+from mmgesture.formats.dca1000 import RawFile, Stream
+from mmgesture.formats.kinds import REASONS, Kind, identify
+from mmgesture.formats.packets import open_headered
+from mmgesture.formats.point_log import MAX_POINT_FILE_BYTES
+from mmgesture.formats.point_table import read_point_table
+from mmgesture.formats.recorder import RecorderNotes
+from mmgesture.formats.sdk_cfg import parse_cfg
+from mmgesture.formats.uart import read_uart
+from mmgesture.radar.point_radar import PointRadar
+from mmgesture.radar.radar import Radar
+from mmgesture.sources.beside import Beside, NoConfigError
+from mmgesture.sources.capture import AdcCapture
+from mmgesture.sources.card import CardCapture
+from mmgesture.sources.cascade import CascadeCapture
+from mmgesture.sources.config import Setup, choices_of, read_any_config, set_up
+from mmgesture.sources.cube import CubeCapture
+from mmgesture.sources.options import Options, RadarOptions, given
+from mmgesture.sources.points import PointCapture
+
+log = logging.getLogger(__name__)
+
+AnyCapture = AdcCapture | PointCapture
+
+_SWAPPED_DB = 10.0
+_ONLY_FOR: dict[str, tuple[str, tuple[Kind, ...]]] = {
+    "frame_period_s": ("--frame-period is for points", ("uart", "table")),
+    "columns": ("--columns is for a table of points", ("table",)),
+    "axes": ("--axes is for an array", ("array", "infineon")),
+    "variable": ("--variable is for an array", ("array",)),
+}
+
+
+class Opener:
+    """Opens captures with the same options. Configurations are sought up to the folder `root`."""
+
+    def __init__(self, options: Options, root: Path | None = None) -> None:
+        self._options, self._given = options, given(options)
+        choices = choices_of(options)
+        self._choices = choices._replace(tx_order=choices.tx_order and tuple(choices.tx_order))
+        self.beside = Beside(root)
+        self._setup_from = cache(self._read_setup)
+        self._config, self._recorder = options.get("config"), None
+        if isinstance(self._config, str | Path):
+            self._config = Path(self._config)
+            if config_kind(read_text(self._config)) == "cf":
+                notes = cast(RecorderNotes, read_any_config(self._config, choices))
+                self._config, self._recorder = None, (self._config, notes)
+        elif self._config and self._given & RadarOptions.__optional_keys__:
+            raise InputError("a Radar already has its board, IQ order and lanes. Set them there.")
+
+    def __call__(self, path: Path) -> AnyCapture:
+        kind = identify(path)
+        if kind == "config":
+            raise InputError(f"{path}: is a configuration. Give the capture, and this as --config.")
+        for name, (message, kinds) in _ONLY_FOR.items():
+            if name in self._given and kind not in kinds:
+                raise InputError(f"{path}: is {REASONS[kind]}, and {message}. Drop it.")
+        capture: AnyCapture
+        if kind in ("uart", "table"):
+            capture = self._points(path, kind)
+        elif kind in ("array", "infineon"):
+            capture = self._array(path, kind)
+        elif kind == "cascade":
+            folder = path if path.is_dir() else path.parent
+            capture = CascadeCapture(folder, self._setup(folder))
+        else:
+            capture = self._card(path, kind)
+        capture.reasons.insert(0, f"It is {REASONS[kind]}.")
+        is_open = not (isinstance(self._config, Radar) or "iq_order" in self._given)
+        if isinstance(capture, AdcCapture) and is_open and (trouble := iq_trouble(capture)):
+            log.warning("%s: %s", path, trouble)
+        return capture
+
+    def _setup(self, capture: Path) -> Setup:
+        if isinstance(self._config, PointRadar):
+            raise InputError(f"{capture}: holds samples, but its radar sends points.")
+        if isinstance(self._config, Radar):
+            return Setup(self._config)
+        return self._setup_from(Path(self._config or self.beside.config(capture)))
+
+    def _read_setup(self, path: Path) -> Setup:
+        return set_up(self.beside.read(path, self._choices), path, self._options)
+
+    def _card(self, path: Path, kind: Kind) -> CardCapture:
+        with concerning(path):
+            stream: Stream = (file := RawFile(path))
+            if kind == "pcap":
+                from mmgesture.formats.pcap import open_pcap
+
+                stream = open_pcap(file)
+            elif kind == "headered":
+                stream = open_headered(file)
+        setup = self._setup(path)
+        recorder = None if kind == "pcap" else self._recorder or self.beside.recorder(path, "cf")
+        # A cf.json that merely lies there may be another capture's, so its lanes prove nothing.
+        witnesses = (self._recorder, self.beside.recorder(path, "record log"))
+        for name, notes in (witness for witness in witnesses if witness):
+            if notes.lanes not in (None, setup.radar.layout.lanes) and "lanes" not in self._given:
+                raise InputError(
+                    f"{path}: {name.name} says {notes.lanes} lanes, but {setup.radar.board.name} "
+                    f"is read on {setup.radar.layout.lanes}. Check --board, or give --lanes."
+                )
+        return CardCapture(path, setup, stream, recorder[1] if recorder else None)
+
+    def _array(self, path: Path, kind: Kind) -> AdcCapture:
+        options, file = self._options, infineon.find_recording(path) or path
+        with concerning(path):
+            stored = open_array(file, options.get("variable"))
+            own = parse_cfg(stored.config) if stored.config and not self._config else None
+        setup = set_up(own, file, options) if own else self._setup(file)
+        if kind == "infineon":
+            stored = replace(stored, axes=infineon.AXES)
+        axes = options.get("axes")
+        with concerning(path):
+            is_flat = not (axes or stored.axes) and holds_words(stored, setup.radar.words_per_frame)
+        if is_flat:
+            capture = CardCapture(path, setup, WordArray(stored))
+            capture.reasons.append("Its array is flat, so it holds a card's words as they came.")
+            return capture
+        return CubeCapture(path, setup, stored, axes, is_swapped=options.get("iq_order") == "qi")
+
+    def _points(self, path: Path, kind: Kind) -> PointCapture:
+        options, config, settings, no_config = self._options, None, None, ""
+        with concerning(path):
+            if path.stat().st_size > MAX_POINT_FILE_BYTES:
+                raise InputError("is over 2 GB, and points are held in memory. Split it.")
+            if kind == "uart":
+                found = read_uart(path, options.get("subframe"))
+            else:
+                found = read_point_table(path, options.get("columns"))
+        if (period_s := options.get("frame_period_s")) is not None:
+            PointRadar(period_s)
+        if isinstance(self._config, Radar | PointRadar):
+            settings = self._config.settings
+            if isinstance(self._config, PointRadar):
+                period_s = period_s or self._config.frame_period_s
+        else:
+            try:
+                source = Path(self._config or self.beside.config(path))
+                config = self.beside.read(source, self._choices)
+                settings = config.settings
+            except NoConfigError:
+                no_config = "Name the .cfg with --config."
+            except InputError as error:
+                if self._config and not period_s:
+                    raise
+                no_config = str(error)
+        capture = PointCapture(path, found, settings, period_s, no_config)
+        if config:
+            capture.config = config
+            capture.reasons.append(f"Chirps from {source.name} ({config.kind}).")
+        return capture
+
+
+def iq_trouble(capture: AdcCapture) -> str | None:
+    if capture.radar.settings.sampling == "real":
+        return None
+    if (excess_db := far_over_near_db(capture[0])) < _SWAPPED_DB:
+        return None
+    is_qi = capture.radar.layout.q_first and not isinstance(capture, CubeCapture)
+    return (
+        f"the farthest ranges are {excess_db:.0f} dB stronger than the nearest, as when I "
+        f"and Q are swapped. Try --iq-order {'iq' if is_qi else 'qi'}."
+    )
