@@ -144,6 +144,11 @@ def test_times_give_the_frames(name, times, tmp_path):
     assert [frame.time_s for frame in capture] == pytest.approx(np.arange(6) * 0.04, abs=1e-4)
 
 
+def test_a_missing_time_is_made_up_from_its_neighbours(tmp_path):
+    capture = opened(tmp_path, "frame,t_s,x,y\n1,n/a,0,1\n2,0.1,0,1\n3,0.2,0,1\n", "a.csv")
+    assert [frame.time_s for frame in capture] == pytest.approx([0, 0.1, 0.2])
+
+
 def test_columns_by_the_users_names_numbers_and_units(tmp_path):
     rows = "1,1500,-250,0.5\n1,2000,500,-1.25\n"
     wanted = [[(0.25, 1.5, 0, 0.5, 0), (-0.5, 2, 0, -1.25, 0)]]

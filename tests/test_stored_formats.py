@@ -64,3 +64,22 @@ def test_stored_velocities_mean_what_they_mean_today(tmp_path):
     stored, made = (each.features(each.recordings[0]).maps[:, :2] for each in (old, new))
     assert stored[:, 1].min() < -0.3
     assert np.sqrt(np.mean((stored - made) ** 2)) < 0.05
+
+
+def write_point_clip(folder):
+    (folder / "push").mkdir()
+    rows = (
+        f"{n},{0.02 * k},{1 - 0.05 * n},{0.01 * k},{-0.5 * (k > 0)},{10 + k}"
+        for n in range(8)
+        for k in range(6 * n)
+    )
+    (folder / "push/1.csv").write_text("\n".join(["frame,x,y,z,velocity,snr", *rows]))
+    return folder
+
+
+def test_stored_points_are_what_their_recipe_makes_today(tmp_path):
+    old = mmgesture.Dataset.open(STORED / "dataset-1-points")
+    new = mmgesture.import_folders(write_point_clip(tmp_path), tmp_path / "set", frame_period_s=0.1)
+    stored, made = (each.features(each.recordings[0]).maps for each in (old, new))
+    assert stored[-1, [0, 2, 4]].mean(axis=(1, 2)) == pytest.approx([1, 0.65, -0.5], abs=0.02)
+    np.testing.assert_allclose(made, stored, atol=1e-3)

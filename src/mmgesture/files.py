@@ -45,7 +45,7 @@ def expecting(what: str, remedy: str) -> Iterator[None]:
 
 def read_text(path: Path, kind: str = "configuration", most_bytes: int = MAX_TEXT_BYTES) -> str:
     """A small file's text. Bytes that are not UTF-8, as in a comment, become marks."""
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 - a name that is too long would make Path's raise
         raise InputError(f"{path}: no such file. Check the path.")
     if path.stat().st_size > most_bytes:
         raise InputError(

@@ -1,5 +1,6 @@
 """The command. Each subcommand imports what it needs when it runs, so that --help is quick."""
 
+import io
 import logging
 import sys
 
@@ -29,6 +30,8 @@ app.command()(learning.evaluate)
 
 def main() -> None:
     logging.basicConfig(format="warning: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels are any text, and consoles not
     try:
         app(prog_name="mmgesture")
     except InputError as error:

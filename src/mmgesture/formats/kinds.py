@@ -64,7 +64,8 @@ def identify(path: Path) -> Kind:
         return "uart"
     # A logger that was cut off may leave zeros at the end.
     text = head.rstrip(b"\0\x1a")
-    if len(text) < 8 or len(text.translate(None, bytes(range(9)))) < len(text):
+    has_controls = len(text.translate(None, bytes(range(9)))) < len(text)
+    if has_controls or len(text) < 8 or text.count(0xFF) > len(text) // 50:
         return "raw"
     is_small = path.stat().st_size <= MAX_TEXT_BYTES
     kind = config_kind(read_text(path) if is_small else text.decode(errors="replace"))

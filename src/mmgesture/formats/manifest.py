@@ -12,7 +12,7 @@ from mmgesture.formats.tables import Header, possible_headers
 
 MAX_MANIFEST_BYTES = 32 << 20
 _CAPTURE = re.compile(r"capture_?(\d{0,2})")
-_NUMBER = re.compile(r"\d+[.,]?\d*|[.,]\d+")
+_NUMBER = re.compile(r"(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _COLUMNS = ("gesture", "person", "room", "rig", "start_s", "end_s")
 
 

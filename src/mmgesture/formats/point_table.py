@@ -180,6 +180,12 @@ def _log(values: dict[str, Floats], found: dict[str, Column]) -> dict[str, Any]:
 
 def _seconds(times: Floats, unit_s: float, numbers: Floats | None) -> Floats | None:
     """None if the frames are numbered, and their times are of no use."""
+    if numbers is not None and 2 <= np.sum(is_known := np.isfinite(times)) < len(times):
+        from scipy.interpolate import make_interp_spline
+
+        times = make_interp_spline(np.flatnonzero(is_known), times[is_known], k=1)(
+            range(len(times))
+        )
     steps = np.diff(times) / (1 if numbers is None else np.maximum(np.diff(numbers), 1))
     if len(steps) and np.isfinite(times).all():
         # A clock that ticks more slowly than the frames come still tells their mean rate.

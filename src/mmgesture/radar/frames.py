@@ -7,6 +7,7 @@ import numpy as np
 
 from mmgesture.arrays import Array, Complexes, Floats, Mask, Words
 from mmgesture.errors import InputError
+from mmgesture.radar.layout import word_indices
 from mmgesture.radar.radar import Radar
 
 POINT_COLUMNS = ("x_m", "y_m", "z_m", "velocity_mps", "snr_db")
@@ -43,11 +44,11 @@ class AdcFrame:
                 f"samples have shape {samples.shape}, but this radar's (loop, TX slot, RX, sample) "
                 f"is {radar.settings.shape}."
             )
-        counts = np.rint(np.stack([samples.real, samples.imag], axis=-2))
+        counts = np.rint(np.stack([samples.real, samples.imag], axis=-1))
         if not np.all((counts >= -32768) & (counts <= 32767)):
             raise InputError("samples must be ADC counts from -32768 to 32767. Scale them first.")
         words = np.zeros(radar.words_per_frame, np.int16)
-        words[radar.layout.word_indices(radar.settings).ravel()] = counts.ravel()
+        words[word_indices(radar.layout, radar.settings).ravel()] = counts.ravel()
         return cls(radar, time_s, words, radar_index)
 
     def words_of(self, radar: Radar) -> Words:
@@ -60,9 +61,8 @@ class AdcFrame:
     def samples(self) -> Complexes:
         """Complex ADC counts, of shape (loop, TX slot, RX, sample)."""
         settings = self.radar.settings
-        counts = self.words[self.radar.layout.word_indices(settings)].astype(np.float32)
-        samples: Complexes = counts[:, :, 0] + 1j * counts[:, :, 1]
-        return samples.reshape(settings.shape)
+        counts = self.words.take(word_indices(self.radar.layout, settings)).astype(np.float32)
+        return counts.view(np.complex64).reshape(settings.shape)
 
 
 @dataclass(frozen=True, eq=False)

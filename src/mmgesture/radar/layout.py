@@ -1,6 +1,7 @@
 """Where each sample lies among the 16-bit words of a frame."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,6 +61,10 @@ class SampleLayout:
         run, within = np.divmod(np.arange(settings.samples_per_chirp), self.run)
         return np.asarray(np.add.outer(self.iq_offsets, run * 2 * self.lanes + within))
 
-    def word_indices(self, settings: ChirpSettings) -> Indices:
-        """(loop, channel, I or Q, sample): the word that holds each value."""
-        return np.add.outer(self.chirp_starts(settings), self.sample_offsets(settings))
+
+@lru_cache(2)
+def word_indices(layout: SampleLayout, settings: ChirpSettings) -> Indices:
+    """(loop, channel, sample, I or Q): the word that holds each value."""
+    return np.ascontiguousarray(
+        np.add.outer(layout.chirp_starts(settings), layout.sample_offsets(settings).T)
+    )

@@ -1,5 +1,6 @@
 """The configurations and recorder's files that lie beside a capture."""
 
+import contextlib
 from functools import cache
 from pathlib import Path
 
@@ -44,6 +45,7 @@ class Beside:
         # Only Studio's log tells a cascade's settings.
         for kind in ("log", *CHIRP_KINDS) if capture.is_dir() else CHIRP_KINDS:
             paths = [path for path in named or found if self._kinds(path.parent)[path] == kind]
+            paths = [path for path in paths if path.suffix.lower() == ".cfg"] or paths
             if len(paths) > 1:
                 raise InputError(
                     f"{capture}: several configurations lie beside it "
@@ -72,8 +74,11 @@ class Beside:
 
 
 def _notes(path: Path) -> RecorderNotes | None:
-    found = read_any_config(path, Choices())
-    return found if isinstance(found, RecorderNotes) else None
+    """A damaged one is no reason to refuse the capture that it lies beside."""
+    with contextlib.suppress(InputError):
+        if isinstance(found := read_any_config(path, Choices()), RecorderNotes):
+            return found
+    return None
 
 
 def _kinds_in(folder: Path) -> dict[Path, ConfigKind | None]:

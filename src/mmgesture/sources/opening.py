@@ -81,7 +81,9 @@ class Opener:
         else:
             capture = self._card(path, kind)
         capture.reasons.insert(0, f"It is {REASONS[kind]}.")
-        is_open = not (isinstance(self._config, Radar) or "iq_order" in self._given)
+        is_open = not (
+            isinstance(self._config, Radar) or "iq_order" in self._given or kind == "cascade"
+        )
         if isinstance(capture, AdcCapture) and is_open and (trouble := iq_trouble(capture)):
             log.warning("%s: %s", path, trouble)
         return capture

@@ -30,7 +30,8 @@ _FLATTERY = 1.2  # how much larger real errors are than the fit's own
 _UNKNOWN = np.array([1.0, 1.0, 0.3, 40.0, 0.1, 100.0])
 _TURNED = np.array([1.0, 1.0, 0.3, 1.5, 0.03, 100.0])
 _MOST_ERROR_M, _MOST_ERROR_DEG, _MOST_ERROR_S = 0.03, 2.0, 0.01
-_MOST_MISFIT_M = 0.028  # usually 1 cm for two views of one movement, and 4 cm otherwise
+# Two views of one hand misfit by about 1 cm, and of two movements by 4. Two hands blur that.
+_MOST_MISFIT_M, _MOST_PAIR_MISFIT_M = 0.028, 0.038
 _WRONG_M, _WRONG_DEG = 0.2, 12.0
 
 
@@ -100,7 +101,7 @@ class Survey:
             return found.clock
         if not is_faint:
             values, errors, misfit_m = self._fit(trail, guess, reference, _UNKNOWN)
-            if misfit_m > _MOST_MISFIT_M:
+            if misfit_m > (_MOST_MISFIT_M if trail.is_plain else _MOST_PAIR_MISFIT_M):
                 raise self._different(reference, index)
             if trail.is_plain:
                 self._check_pose(reference, index, values, errors[index])
