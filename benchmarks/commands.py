@@ -1,6 +1,7 @@
 """Time whole commands and measure their peak memory, on one core. Needs Linux, and 6 GB of disk."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 LARGE_BYTES = 5 * 10**9
+AOP_BYTES_PER_S = 10 * 64 * 12 * 128 * 4
 
 
 def measure(title: str, *arguments: str, **environment: str) -> None:
@@ -35,6 +37,13 @@ def main() -> None:
         measure("`demo`, first run", "demo", "--seed", "1", **cold)
         measure("`demo`", "demo", "--seed", "1", **cold)
         measure("`simulate`, one scene", "simulate", "scene.bin", **cold)
+        measure("`simulate --rig dual-radar`", "simulate", "pair", "--rig", "dual-radar", **cold)
+        pair = ("recognize", "pair/radar1.bin", "pair/radar2", "--rig", "pair/rig.toml")
+        seconds = Path("pair/radar1.bin").stat().st_size / AOP_BYTES_PER_S
+        for run in (", first run", ""):
+            measure(f"`recognize`, {seconds:.0f} s of the paper's rig{run}", *pair, **cold)
+        measure("The same with `--start`", *pair, "--start", "0", **cold)
+        shutil.rmtree("pair")
         scene = Path("scene.bin")
         size = scene.stat().st_size
         measure("`inspect --plot`", "inspect", "scene.bin", "--plot", "frame.png", **cold)

@@ -272,6 +272,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES), help=", ".join(TABLES))
     parser.add_argument("--model", default="dual8")
+    parser.add_argument("--only", default="", help="the rows whose title has this text")
     parser.add_argument("--share", type=float, default=1, help="of each row's scenes")
     parser.add_argument("--first-seed", type=int, default=900_000, help="another, when tuning")
     options = parser.parse_args()
@@ -279,7 +280,7 @@ def main() -> None:
         measure, report, columns, rows = TABLES[name]
         extra = [options.model] if name in ("dual8", "hands") else []
         print(f"\n| Simulator | Scenes | {' | '.join(columns)} |\n{'|---' * (len(columns) + 2)}|")
-        for simulator, kind, title, count, given in rows:
+        for simulator, kind, title, count, given in (x for x in rows if options.only in x[2]):
             # Rows of one kind share their people, so that they can be compared.
             first = options.first_seed + 1000 * (zlib.crc32(kind.encode()) % 97)
             seeds = range(first, first + max(round(count * options.share), 1))

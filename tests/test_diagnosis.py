@@ -10,7 +10,7 @@ import mmgesture
 from mmgesture import InputError
 
 SETUP = Setup("awr1843", (0, 2, 1), samples=64, loops=32, ksps=1500, idle_us=100)
-ROOM = [Target(0.08, counts=600), Target(1.2, 0, 20), Target(0.6, 0.5, -10, counts=300)]
+ROOM = [Target(0.08, counts=600), Target(1.2, 0, 35), Target(0.6, 0.5, -10, counts=300)]
 CUBES = np.array([SETUP.cube(ROOM, seed=seed) for seed in range(3)])
 
 
@@ -22,6 +22,7 @@ def troubles(folder, cubes=CUBES, *, claimed=SETUP, change=lambda data: data):
 
 
 def test_a_sound_capture_has_no_trouble_and_says_how_it_was_read(tmp_path, command):
+    assert troubles(tmp_path, [SETUP.cube([Target(0.6, 1.1, 30), Target(1, -0.7)])]) == {}
     assert troubles(tmp_path) == {}
     found = json.loads(command("inspect", "adc_data.bin", "--json").stdout)
     assert (found["kind"], found["suits_gestures"]) == ("raw", True)

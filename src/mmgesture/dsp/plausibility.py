@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmgesture.arrays import Floats
-from mmgesture.dsp.transforms import hann
+from mmgesture.dsp.transforms import hann, range_transform
 from mmgesture.radar.frames import AdcFrame
 
 _LEAST_BINS = 32
@@ -42,6 +42,13 @@ def far_over_near_db(frame: AdcFrame) -> float:
         for count in (len(power) // 8, len(power) // 2 - 1)
     )
     return float((min if ends_db < -3 or halves_db < 0 else max)(ends_db, halves_db))
+
+
+def coherence(frame: AdcFrame) -> float:
+    """How alike successive loops are, up to 1, once each range may move at a speed of its own."""
+    chirps = range_transform(frame.samples)
+    pairs = np.sum(chirps[1:] * chirps[:-1].conj(), axis=(0, 1, 2))
+    return float(np.abs(pairs).sum() / (np.sum(np.abs(chirps[1:]) ** 2) + 1e-9))
 
 
 def repeats(words: Floats) -> Floats:

@@ -163,6 +163,11 @@ class Opener:
                     raise
                 no_config = str(error)
         capture = PointCapture(path, found, settings, period_s, no_config)
+        if capture.dropped_points or capture.damaged_packets > 1:  # the end may cut one
+            log.warning(
+                "%s: left out %d impossible points and %d damaged packets.",
+                *(path, capture.dropped_points, capture.damaged_packets),
+            )
         if config:
             capture.config = config
             capture.reasons.append(f"Chirps from {source.name} ({config.kind}).")

@@ -1,6 +1,5 @@
 """A recording of points, with its frames put in time."""
 
-import logging
 from functools import cached_property
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from mmgesture.radar.frames import MAX_POINT_M, MAX_POINT_MPS, PointFrame, is_po
 from mmgesture.radar.point_radar import PointRadar, firmware_bin_mps
 from mmgesture.radar.settings import ChirpSettings
 from mmgesture.sources.capture import Capture
-
-log = logging.getLogger(__name__)
 
 MAX_FRAMES = 10_000_000
 RESTART_FRAMES = 30  # how long a radar is taken to have paused, where its numbers start again
@@ -63,11 +60,6 @@ class PointCapture(Capture[PointFrame]):
             self.frame_period_s = float(found.times_s[-1] / self._numbers[-1])
             self._times_s = found.times_s if np.all(np.diff(found.times_s) > 0) else None
             self.reasons.append("Its frames are timed by its own column.")
-        if self.dropped_points or self.damaged_packets > 2:  # either end may cut one
-            log.warning(
-                "%s: left out %d impossible points and %d damaged packets.",
-                *(path, self.dropped_points, self.damaged_packets),
-            )
 
     @cached_property
     def radar(self) -> PointRadar:

@@ -30,8 +30,8 @@ _FLATTERY = 1.2  # how much larger real errors are than the fit's own
 _UNKNOWN = np.array([1.0, 1.0, 0.3, 40.0, 0.1, 100.0])
 _TURNED = np.array([1.0, 1.0, 0.3, 1.5, 0.03, 100.0])
 _MOST_ERROR_M, _MOST_ERROR_DEG, _MOST_ERROR_S = 0.03, 2.0, 0.01
-# Two views of one hand misfit by about 1 cm, and of two movements by 4. Two hands blur that.
-_MOST_MISFIT_M, _MOST_PAIR_MISFIT_M = 0.028, 0.038
+# Two views of one hand misfit by about 1 cm, and of two movements by about 4.
+_ODD_MISFIT_M, _MOST_MISFIT_M, _GOOD_AGREEMENT = 0.028, 0.038, 0.75
 _WRONG_M, _WRONG_DEG = 0.2, 12.0
 
 
@@ -101,8 +101,7 @@ class Survey:
             return found.clock
         if not is_faint:
             values, errors, misfit_m = self._fit(trail, guess, reference, _UNKNOWN)
-            if misfit_m > (_MOST_MISFIT_M if trail.is_plain else _MOST_PAIR_MISFIT_M):
-                raise self._different(reference, index)
+            self._check_fit(found, misfit_m, reference, index)
             if trail.is_plain:
                 self._check_pose(reference, index, values, errors[index])
         return Clock(*self._fit(trail, guess, reference, _TURNED)[0][index, START:].tolist())
@@ -128,8 +127,8 @@ class Survey:
                 poses[index] = replace(poses[index], yaw_deg=float(row[YAW])).moved_to(row[:YAW])
                 if index:
                     matches[index] = matches[index]._replace(clock=Clock(*row[START:].tolist()))
-        if misfit_m > _MOST_MISFIT_M:
-            raise self._different(0, len(poses) - 1)
+        worst_index = min(matches, key=lambda index: matches[index].agreement)
+        self._check_fit(matches[worst_index], misfit_m, 0, worst_index)
         found = Calibration(
             replace(self._rig, poses=tuple(poses)),
             tuple(Clock(*row[START:].tolist()) for row in values),
@@ -151,6 +150,10 @@ class Survey:
     def _check(self, found: Match, trail: Trail | None, reference: int, index: int) -> None:
         shared = trail.shared(reference, index) if trail else 0.0
         if found.agreement < (0.8 if shared < 0.87 else _LEAST_AGREEMENT if shared < 0.97 else 0):
+            raise self._different(reference, index)
+
+    def _check_fit(self, found: Match, misfit_m: float, reference: int, index: int) -> None:
+        if misfit_m > (_MOST_MISFIT_M if found.agreement > _GOOD_AGREEMENT else _ODD_MISFIT_M):
             raise self._different(reference, index)
 
     def _different(self, reference: int, index: int) -> InputError:

@@ -123,12 +123,15 @@ def _size_troubles(capture: CardCapture) -> Iterator[Trouble]:
         # Slow tones are like themselves at short lags, too.
         lags = np.arange(loop_words // 8, len(alike))
         best = alike[lags].max()
-        if best > _ALIKE and alike[loop_words] < 0.8 * best:
+        if (
+            best > _ALIKE
+            and max(alike[loop_words], plausibility.coherence(capture[0])) < 0.9 * best
+        ):
             lag = int(lags[np.argmax(alike[lags] > 0.97 * best)])
             yield Trouble(
                 "frame_shape",
                 f"The words repeat every {lag:,}, and not with each loop of {loop_words:,}, as the "
-                "echoes of a room would. Unless all in view is moving, the samples a chirp or the "
+                "echoes of a room would. The samples a chirp or the "
                 "TX or RX count are not this capture's. Give its own configuration.",
             )
 
