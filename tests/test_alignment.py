@@ -41,6 +41,17 @@ def test_calibrate_finds_the_pose_and_the_clock_and_track_uses_them(
     assert (tmp_path / "path.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_echoes_from_the_first_pass_give_what_the_frames_would(tmp_path):
+    truth = write_rig_scene(tmp_path, 18, gestures=2, start_s=-0.3, **BOARDS)
+    capture = mmgesture.open(truth.captures, rig=truth.rig)
+    kept, read = (
+        [[x.time_s, *x.velocity_mps[:2]] for x in mmgesture.Tracker(capture.rig).run(frames)]
+        for frames in (capture, iter(capture))
+    )
+    assert len(kept) > 20
+    np.testing.assert_allclose(kept, read, atol=1e-6)
+
+
 def test_three_radars_are_calibrated_together(tmp_path):
     truth = write_rig_scene(tmp_path, 12, kind="wave", radars=("isk", "awr1642", "isk"))
     found = mmgesture.calibrate(truth.captures, truth.rig)

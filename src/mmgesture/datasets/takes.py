@@ -9,7 +9,7 @@ from mmgesture.datasets.store import Recording, Take
 from mmgesture.errors import InputError, concerning
 from mmgesture.features.activity import busiest_stretch, fastest_stretch, liveliest_stretch
 from mmgesture.features.ddf_ct import kept_runs
-from mmgesture.features.feeds import Tick, open_feed
+from mmgesture.features.feeds import Tick, frames_for, open_feed
 from mmgesture.features.recipes import (
     DdfCtRecipe,
     Features,
@@ -47,7 +47,7 @@ def make_take(
     times_s = []
     with concerning(name):
         period_s, push = open_feed(recipe, source)
-        for frame in frames:
+        for frame in frames_for(recipe, frames):
             times_s.append(frame.time_s)
             ticks += push(frame)
         if not times_s:

@@ -12,6 +12,7 @@ from mmgesture.features.velocities import TICK_S, Velocities
 from mmgesture.radar.frames import Frame, PointFrame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.rig import Rig
+from mmgesture.tracking.tracker import for_tracking
 
 _MOST_ROLL_DEG = 30.0
 
@@ -58,6 +59,11 @@ def open_feed(recipe: Recipe, source: Rig | float) -> Feed:
     featurize = recipe.featurizer(radar)
     period_s = source.frame_period_s if isinstance(source, Rig) else source
     return Feed(period_s, lambda frame: [Tick(frame.time_s, 0, featurize(frame))])
+
+
+def frames_for(recipe: Recipe, frames: Iterable[Frame]) -> Iterable[Frame]:
+    """The same frames, in the cheapest form from which these features can be made."""
+    return for_tracking(frames) if recipe.kind == "velocity" else frames
 
 
 def _point_feed(rig: Rig) -> Feed:

@@ -8,6 +8,7 @@ import numpy as np
 from mmgesture.arrays import Array, Complexes, Floats, Mask, Words
 from mmgesture.errors import InputError
 from mmgesture.radar.layout import word_indices
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 
 POINT_COLUMNS = ("x_m", "y_m", "z_m", "velocity_mps", "snr_db")
@@ -102,5 +103,15 @@ def is_possible(points: Floats) -> Mask:
     return np.asarray(is_placed & ~(np.abs(velocity_mps) > MAX_POINT_MPS) & ~np.isinf(snr_db))
 
 
-Frame = AdcFrame | MapFrame | PointFrame
+@dataclass(frozen=True, eq=False)
+class EchoFrame:
+    """What tracking needs of a frame, kept from an earlier pass over its capture."""
+
+    radar: Radar | PointRadar
+    time_s: float
+    echoes: Array
+    radar_index: int
+
+
 RadarFrame = AdcFrame | PointFrame
+Frame = RadarFrame | MapFrame | EchoFrame

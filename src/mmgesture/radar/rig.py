@@ -8,7 +8,7 @@ import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import Frame, MapFrame, PointFrame, RadarFrame
+from mmgesture.radar.frames import EchoFrame, Frame, MapFrame, PointFrame, RadarFrame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.pose import Pose
 from mmgesture.radar.radar import Radar
@@ -52,13 +52,17 @@ class Rig:
             raise InputError("this needs raw ADC samples, but a radar gives only points.")
         return radars
 
-    def own(self, frame: Frame) -> RadarFrame:
+    def own(self, frame: Frame) -> RadarFrame | EchoFrame:
         """The frame, once it is clear that it can be from this rig."""
         if isinstance(frame, MapFrame):
             raise InputError("hands are found in samples or points, not in maps.")
         if frame.radar_index not in range(len(self.radars)):
             raise InputError(f"a frame has radar_index {frame.radar_index}, which the rig lacks.")
-        if isinstance(frame, PointFrame) != isinstance(self.radars[frame.radar_index], PointRadar):
+        radar = self.radars[frame.radar_index]
+        if isinstance(frame, EchoFrame):
+            if frame.radar is not radar and frame.radar != radar:
+                raise InputError("this frame is from another radar than the one that was given.")
+        elif isinstance(frame, PointFrame) != isinstance(radar, PointRadar):
             raise InputError("a frame has points where its radar has samples, or the reverse.")
         return frame
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
+from mmgesture.features.feeds import frames_for
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import ENCODER_STEPS, LATEST_STEPS, StepStream, stack
-from mmgesture.radar.frames import AdcFrame, Frame
+from mmgesture.radar.frames import AdcFrame, EchoFrame, Frame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
@@ -60,8 +61,8 @@ class Recognizer:
         """The events that this frame settles: mostly none."""
         if self._origin_s is None:
             self._origin_s = frame.time_s
-        if isinstance(frame, AdcFrame):
-            end_s = frame.time_s - self._origin_s + frame.radar.settings.active_time_s
+        if isinstance(frame, AdcFrame | EchoFrame):
+            end_s = frame.time_s - self._origin_s + frame.radar.active_time_s
             self._now_s = max(self._now_s, end_s)
         events: list[Event] = []
         for time_s, number, features in self._feed.push(frame):
@@ -84,7 +85,7 @@ class Recognizer:
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Event]:
         """Push every frame and flush, yielding each event as it is decided."""
-        for frame in frames:
+        for frame in frames_for(self.model.card.recipe, frames):
             yield from self.push(frame)
         yield from self.flush()
 

@@ -54,7 +54,8 @@ class Opener:
         self._choices = choices._replace(tx_order=choices.tx_order and tuple(choices.tx_order))
         self.beside = Beside(root)
         self._setup_from = cache(self._read_setup)
-        self._config, self._recorder = options.get("config"), None
+        self._config = options.get("config")
+        self._recorder: tuple[Path, RecorderNotes] | None = None
         if isinstance(self._config, str | Path):
             self._config = Path(self._config)
             if config_kind(read_text(self._config)) == "cf":

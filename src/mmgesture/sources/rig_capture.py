@@ -4,14 +4,14 @@ import heapq
 import itertools
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Unpack, cast
 
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import RadarFrame
+from mmgesture.radar.frames import Frame, RadarFrame
 from mmgesture.radar.pose import Pose
 from mmgesture.radar.rig import Clock, Rig
 from mmgesture.sources.card import CardCapture
@@ -33,9 +33,11 @@ class RigCapture:
         self, captures: Sequence[AnyCapture], rig: Rig, start_s: Sequence[float] | None = None
     ) -> None:
         self.captures, self.rig = tuple(captures), rig
+        self._needs_survey = start_s is None
         if start_s is not None:
             self.clocks = self._given_clocks(list(start_s))
 
+    @cached_property
     def survey(self) -> Survey:
         """Reads every frame."""
         return Survey(self.rig, self.captures, [capture.path for capture in self.captures])
@@ -44,7 +46,7 @@ class RigCapture:
     def clocks(self) -> tuple[Clock, ...]:
         """Unless they were given, from the movement, and from timestamps where those agree."""
         first, clocks = self.captures[0], []
-        for capture, clock in zip(self.captures, self.survey().clocks(), strict=True):
+        for capture, clock in zip(self.captures, self.survey.clocks(), strict=True):
             stamped = _stamped_clock(first, capture)
             # Each capture board counts from its own power-on, so equal timestamps prove nothing.
             if stamped and (not clock or abs(stamped.start_s - clock.start_s) < _SAME_CLOCK_S):
@@ -88,6 +90,13 @@ class RigCapture:
     def __iter__(self) -> Iterator[RadarFrame]:
         streams = map(self._frames, range(len(self.captures)))
         return heapq.merge(*streams, key=lambda frame: frame.time_s)
+
+    def echo_frames(self) -> Iterable[Frame]:
+        """In place of the frames, for tracking. If the clocks were given, the frames themselves."""
+        if not self._needs_survey:
+            return self
+        streams = (self.survey.frames(*each) for each in enumerate(self.clocks))
+        return (x for x in heapq.merge(*streams, key=lambda frame: frame.time_s) if x.time_s >= 0)
 
     def _frames(self, index: int) -> Iterator[RadarFrame]:
         clock = self.clocks[index]

@@ -3,7 +3,7 @@
 import heapq
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import RadarFrame
+from mmgesture.radar.frames import EchoFrame, RadarFrame
 from mmgesture.radar.rig import Clock, Rig
 from mmgesture.tracking.echoes import angle_axes
 from mmgesture.tracking.lags import Match, Movement, match
@@ -71,6 +71,12 @@ class Survey:
                 rounds.append((tracker.time_s, hands))
             self._movements.append(Movement.of(rounds))
         self._efforts = [float(movement.effort[-1]) for movement in self._movements]
+
+    def frames(self, index: int, clock: Clock) -> Iterator[EchoFrame]:
+        for own_s, echoes in self._frames[index]:
+            timed = echoes.copy()
+            timed["time_s"] += clock(own_s) - own_s
+            yield EchoFrame(self._rig.radars[index], clock(own_s), timed, index)
 
     def clocks(self) -> list[Clock | None]:
         """With the rig's angles as they are. None for a radar that saw too little to tell."""
@@ -181,16 +187,12 @@ class Survey:
         """Track the busiest stretches with the guessed clocks, and keep the hands' sightings."""
         clocks = {reference: Clock()} | {index: found.clock for index, found in matches.items()}
         windows_s = [window for found in matches.values() for window in found.windows_s]
-        streams = [
-            [(clock(own_s), index, echoes) for own_s, echoes in self._frames[index]]
-            for index, clock in clocks.items()
-        ]
+        streams = (self.frames(index, clock) for index, clock in clocks.items())
         tracker, rows = Tracker(rig), []
-        for time_s, index, echoes in heapq.merge(*streams, key=lambda frame: frame[0]):
-            if any(start_s <= time_s <= stop_s for start_s, stop_s in windows_s):
-                timed = echoes.copy()
-                timed["time_s"] = clocks[index](echoes["time_s"])
-                tracker.push_echoes(index, time_s, timed)
+        for frame in heapq.merge(*streams, key=lambda frame: frame.time_s):
+            if any(start_s <= frame.time_s <= stop_s for start_s, stop_s in windows_s):
+                tracker.push(frame)
+                index = frame.radar_index
                 rows += [(index, *each) for each in tracker.hands_seen_by(index)]
         guess = np.zeros((len(rig.radars), 6))
         guess[:, :YAW], guess[:, YAW] = tracker.positions_m, [pose.yaw_deg for pose in rig.poses]

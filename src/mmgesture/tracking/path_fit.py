@@ -85,7 +85,7 @@ def fit_path(trail: Trail, rig: Rig, guess: Floats, leeway: Floats) -> Fit:
         weights = sparse.diags_array(1 / (1 + errors**2 / _TAILS * min(step / 3, 1)))
         smooth = sparse.kron(sparse.eye_array(3), knots.smooth)
         prior = sparse.block_diag([smooth, sparse.diags_array(firmness**2)])
-        solver = splu((slopes.T @ weights @ slopes + prior).tocsc())
+        solver = splu((slopes.T @ weights @ slopes + prior).tocsc(), "MMD_AT_PLUS_A", 0.0)
         pull = prior @ np.r_[path_m.T.ravel(), (values - guess).ravel()]
         change = solver.solve(slopes.T @ (weights @ errors) - pull)
         path_m = path_m + change[: path_m.size].reshape(3, -1).T

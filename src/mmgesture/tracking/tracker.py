@@ -9,7 +9,7 @@ import numpy as np
 
 from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import Frame
+from mmgesture.radar.frames import EchoFrame, Frame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
@@ -41,6 +41,11 @@ class HandState:
     earlier: tuple["HandState", ...] | None = None
 
 
+def for_tracking(frames: Iterable[Frame]) -> Iterable[Frame]:
+    """A rig's capture found its echoes along with its clocks, and need not be read again."""
+    return frames.echo_frames() if hasattr(frames, "echo_frames") else frames
+
+
 class Tracker:
     """Push frames in time order. No state depends on a frame that began after its instant."""
 
@@ -66,12 +71,14 @@ class Tracker:
         """A state for each hand, about once in a frame period of the slowest radar."""
         frame = self.rig.own(frame)
         index = frame.radar_index
+        if isinstance(frame, EchoFrame):
+            return self.push_echoes(index, frame.time_s, frame.echoes)
         if index not in self._finders:
             self._finders[index] = echo_finder(self.rig.radars[index])
         return self.push_echoes(index, frame.time_s, self._finders[index](frame))
 
     def run(self, frames: Iterable[Frame]) -> Iterator[HandState]:
-        for frame in frames:
+        for frame in for_tracking(frames):
             yield from self.push(frame)
 
     def push_echoes(self, index: int, start_s: float, echoes: Array) -> list[HandState]:

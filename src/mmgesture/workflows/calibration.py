@@ -31,7 +31,7 @@ def calibrate(
             raise InputError("only a rig file can be saved again. Write one for these radars.")
         overwrite |= Path(out).resolve() == source.resolve()
         check_writable(Path(out), overwrite=overwrite)
-    found = capture.survey().calibrate()
+    found = capture.survey.calibrate()
     if source and out is not None:
         write_poses(source, found.rig.poses, Path(out), overwrite=overwrite)
     return found
