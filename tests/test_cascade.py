@@ -133,6 +133,9 @@ def test_the_calibration_undoes_each_channels_phase_and_delay(tmp_path, caplog):
     savemat(folder / "board.mat", {"calibResult": result, "params": chirp})
     view = mmgesture.inspect(folder).frame
     assert view.peaks[0].azimuth_deg == pytest.approx(-15, abs=0.3)
+    mmgesture.export(folder, tmp_path / "cube.npz")
+    exported = mmgesture.inspect(tmp_path / "cube.npz").frame
+    assert exported.peaks[0].azimuth_deg == pytest.approx(-15, abs=0.3)
     factors = np.reshape(view.capture.radar.calibration, (12, 16, 1))
     mended = view.capture[0].samples * factors
     clean = cube(2.0, 0.5, -15).transpose(0, 1, 3, 2)

@@ -49,7 +49,7 @@ def inspect(
     overwrite: shared.Overwrite = False,
     **options: Any,
 ) -> None:
-    """Show what a capture or a file holds, how it is read, and what may be wrong."""
+    """Show what a file holds, how it is read, and what may be wrong."""
     found = mmgesture.inspect(file, frame=frame, rig=rig, radar_index=radar - 1, **options)
     if plot:
         from mmgesture.outputs import pictures

@@ -21,6 +21,7 @@ class FixtureFilter:
         self._recent: deque[Floats] = deque(maxlen=max(math.ceil(_MEMORY_S / frame_period_s), 2))
 
     def __call__(self, points: Floats) -> Floats:
+        points = points[points[:, 1] > 0]  # early firmware gives 0 where it finds no direction
         is_kept = points[:, 3] != 0
         still = np.flatnonzero(~is_kept)[:_MOST_STILL]
         places_m = points[still, :2]

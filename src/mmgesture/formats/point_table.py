@@ -30,10 +30,9 @@ def read_point_table(path: Path, columns: str | Mapping[str, str] | None = None)
     values = _read(path, sum(map(len, lines[: header.line])), header, found)
     with np.errstate(all="ignore"):
         log = _log(values, found)
-    names = (
-        f"{role} from {header.names[x.place] or x.place + 1}" for role, x in sorted(found.items())
-    )
-    return PointLog(description=f"a table of points, with {', '.join(names)}", **log)
+    named = {role: header.names[x.place] or x.place + 1 for role, x in sorted(found.items())}
+    listed = (role if role == name else f"{role} (column {name})" for role, name in named.items())
+    return PointLog(description=f"points with {', '.join(listed)}", **log)
 
 
 def _header(lines: list[str], mapping: dict[str, str]) -> tuple[Header, dict[str, Column]]:

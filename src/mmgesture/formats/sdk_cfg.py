@@ -21,11 +21,10 @@ _VALUE_COUNTS = {
     "subFrameCfg": (10,),
     "bpmCfg": (4,),
     "lvdsStreamCfg": (4,),
-    CALIBRATION: (9, 17, 25, 33),
 }
 # These are only hints, so that an unknown form of one does no harm.
 _HINTS = ("antGeometry0", "antGeometry1", "antPhaseRot", "clutterRemoval", "cfarCfg")
-_SPELLINGS = {name.lower(): name for name in (*_VALUE_COUNTS, *_HINTS)}
+_SPELLINGS = {name.lower(): name for name in (*_VALUE_COUNTS, CALIBRATION, *_HINTS)}
 _CLAIMS = {
     "range resolution(m)": "range_resolution_m",
     "maximum unambiguous range(m)": "max_range_m",
@@ -81,7 +80,9 @@ def split_commands(text: str) -> Commands:
             raise InputError(
                 f"line {number}: {name} takes only numbers, parted by spaces."
             ) from None
-        if name not in _HINTS and len(fields) not in _VALUE_COUNTS[name]:
+        if name == CALIBRATION and (len(fields) < 3 or len(fields) % 2 == 0):
+            raise InputError(f"line {number}: {name} needs a bias, then two values a channel.")
+        if name in _VALUE_COUNTS and len(fields) not in _VALUE_COUNTS[name]:
             wanted = " or ".join(map(str, _VALUE_COUNTS[name]))
             raise InputError(f"line {number}: {name} has {len(fields)} values, but needs {wanted}.")
     return commands
@@ -107,7 +108,7 @@ def format_cfg(radar: Radar, *more: str) -> str:
     start_ghz, slope_mhz_per_us = settings.start_frequency_hz / 1e9, settings.slope_hz_per_s / 1e12
     sampling = (settings.samples_per_chirp, settings.sample_rate_hz / 1e3)
     period_ms, is_real = settings.frame_period_s * 1e3, settings.sampling == "real"
-    is_calibrated = (radar.calibration or radar.range_bias_m) and not layout.cascaded
+    is_calibrated = radar.calibration or radar.range_bias_m
     lines = [
         f"% Board: {radar.board.name}",
         "sensorStop",

@@ -73,7 +73,11 @@ def draw_frame(view: "FrameView", path: Path, *, overwrite: bool = False) -> Non
 def draw_points(capture: "PointCapture", path: Path, *, overwrite: bool = False) -> None:
     every = slice(None, None, len(capture.points) // _MOST_DOTS + 1)
     x_m, y_m, z_m, velocity_mps, _ = capture.points[every].T
-    fastest_mps = float(np.abs(speeds := np.nan_to_num(velocity_mps)).max(initial=0.1))
+    speeds, range_m = np.nan_to_num(velocity_mps), np.sqrt(x_m**2 + y_m**2 + z_m**2)
+    # A few wild points must not set the scales.
+    fastest_mps, reach_m = (
+        1.2 * np.quantile(np.r_[0.1, np.abs(x)], 0.998) for x in (speeds, range_m)
+    )
     style: dict[str, Any] = {
         "s": 6,
         "c": speeds,
@@ -84,13 +88,10 @@ def draw_points(capture: "PointCapture", path: Path, *, overwrite: bool = False)
     with _figure(path, (12, 5), overwrite) as figure:
         above, ranges = figure.subplots(1, 2, width_ratios=[1, 1.7])
         above.scatter(x_m, y_m, **style)
-        above.set(
-            aspect="equal", adjustable="datalim", xlabel="x (m)", ylabel="y (m)", title="From above"
-        )
-        dots = ranges.scatter(
-            capture.point_frames[every], np.sqrt(x_m**2 + y_m**2 + z_m**2), **style
-        )
-        ranges.set(xlabel="frame", ylabel="range (m)")
+        above.set(aspect="equal", xlabel="x (m)", ylabel="y (m)", title="From above")
+        dots = ranges.scatter(capture.point_frames[every], range_m, **style)
+        ranges.set(xlabel="frame", ylabel="range (m)", ylim=(0, reach_m))
+        above.set(xlim=(-reach_m, reach_m), ylim=(0, reach_m))
         figure.colorbar(dots, label="radial velocity (m/s, positive away)")
         figure.suptitle(capture.path.name)
 
@@ -142,7 +143,8 @@ def _draw_strokes(demo: "Demo", figure: Figure) -> Axes:
         axes.plot(*(true_m.mean(axis=0) - true_m).T, color=_TRUTH, alpha=0.35, linewidth=5)
         during = [x for x in demo.hands if item.start_s - 0.05 < x.time_s < item.end_s + 0.05]
         if during:
-            found_m = np.array([hand.position_m[:2] for hand in during])
+            busiest = max(during, key=lambda x: np.hypot(*x.velocity_mps[:2])).hand
+            found_m = np.array([x.position_m[:2] for x in during if x.hand == busiest])
             axes.plot(*(found_m.mean(axis=0) - found_m).T, ".-", color=_RIGHT)
         axes.set(aspect="equal", xlim=(-0.35, 0.35), ylim=(-0.35, 0.35))
     return bars

@@ -1,4 +1,4 @@
-"""A single chip's channel calibration, as TI's SDK keeps it."""
+"""A board's channel calibration, as TI's SDK keeps it."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,14 +8,13 @@ import numpy as np
 from mmgesture.errors import InputError
 from mmgesture.radar.radar import Radar
 
-_RX = 4
 _MOST_BIAS_M = 1.0
 
 
 @dataclass(frozen=True)
 class ChannelCalibration:
     range_bias_m: float  # how much too far everything seems
-    factors: tuple[complex, ...]  # to multiply by; four for each physical TX
+    factors: tuple[complex, ...]  # to multiply by; one for each RX of each physical TX
     # TI's demo measures the RX signs along with the rest, but its labs may hold them apart.
     surely_has_signs: bool = True
 
@@ -30,7 +29,7 @@ class ChannelCalibration:
     @classmethod
     def of(cls, radar: Radar) -> Self:
         settings = radar.settings
-        factors = np.ones((len(radar.board.tx), _RX), complex) * _signs(radar)
+        factors = np.ones((len(radar.board.tx), 1), complex) * _signs(radar)
         used = radar.channel_factors.reshape(settings.shape[1:3])
         factors[np.ix_(settings.tx_order, settings.rx_indices)] = used / np.abs(used).max()
         return cls(radar.range_bias_m, tuple(factors.ravel().tolist()))
@@ -40,19 +39,20 @@ class ChannelCalibration:
         """If that is all that it holds, as in a stock configuration."""
         is_stock = all(factor in (1, -1) for factor in self.factors)
         return (
-            tuple(int((x / self.factors[0]).real) for x in self.factors[:_RX]) if is_stock else None
+            tuple(int((x / self.factors[0]).real) for x in self.factors[:4]) if is_stock else None
         )
 
     def applied_to(self, radar: Radar) -> Radar:
         settings = radar.settings
         if self.rx_signs:
             return replace(radar, calibration=None, range_bias_m=self.range_bias_m)
-        table = np.reshape(self.factors, (-1, _RX))
-        if max(settings.tx_order) >= len(table) or len(radar.board.rx) != _RX:
+        rows, rest = divmod(len(self.factors), len(radar.board.rx))
+        if rest or max(settings.tx_order) >= rows:
             raise InputError(
-                f"compRangeBiasAndRxChanPhase has {table.size} channels, which are not those of "
+                f"compRangeBiasAndRxChanPhase has {len(self.factors)} channels, not those of "
                 f"{radar.board.name}. Measure it again, with mmgesture calibrate --reflector."
             )
+        table = np.reshape(self.factors, (rows, -1))
         unsigned = table * _signs(radar)
         if self.surely_has_signs or np.abs(unsigned.sum(axis=1)).sum() > np.abs(table.sum(1)).sum():
             table = unsigned
@@ -62,4 +62,4 @@ class ChannelCalibration:
 
 
 def _signs(radar: Radar) -> list[int]:
-    return [*(radar.board.rx_signs or ()), *[1] * _RX][:_RX]
+    return list(radar.board.rx_signs or [1] * len(radar.board.rx))

@@ -75,7 +75,7 @@ def set_up(config: Config, path: Path, options: RadarOptions) -> Setup:
         layout = config.layout(lanes, cascaded=board.cascaded)
         encoding = replace(config.encoding, reordered=options.get("reordered"))
         radar = Radar(config.settings, board, layout, encoding=encoding)
-        if config.calibration and not board.cascaded and not options.get("calibration"):
+        if config.calibration and not options.get("calibration"):
             radar = config.calibration.applied_to(radar)
     if calibration := options.get("calibration"):
         radar = calibrated(radar, Path(calibration))

@@ -38,7 +38,7 @@ AnyCapture = AdcCapture | PointCapture
 
 _SWAPPED_DB = 10.0
 _ONLY_FOR: dict[str, tuple[str, tuple[Kind, ...]]] = {
-    "frame_period_s": ("--frame-period is for points", ("uart", "table")),
+    "frame_period_s": ("--frame-period is for a file of points", ("uart", "table")),
     "columns": ("--columns is for a table of points", ("table",)),
     "axes": ("--axes is for an array", ("array", "infineon")),
     "variable": ("--variable is for an array", ("array",)),
@@ -70,7 +70,7 @@ class Opener:
             raise InputError(f"{path}: is a configuration. Give the capture, and this as --config.")
         for name, (message, kinds) in _ONLY_FOR.items():
             if name in self._given and kind not in kinds:
-                raise InputError(f"{path}: is {REASONS[kind]}, and {message}. Drop it.")
+                raise InputError(f"{path}: {message}, and this is none. Drop it.")
         capture: AnyCapture
         if kind in ("uart", "table"):
             capture = self._points(path, kind)

@@ -29,10 +29,10 @@ class PointFlow(Network):
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
         sets = maps[..., 0].transpose(1, 2)
         present, place_m, velocity_mps, strength, crowd = torch.split(sets, [1, 3, 1, 1, 1], dim=2)
-        # Ghosts lie behind what casts them, so the nearest points count most.
+        # Ghosts lie behind what casts them, so the nearer points count more.
         depth_m = place_m[..., 1:2]
-        nearest_m = (depth_m + 10 * (1 - present)).amin(dim=1, keepdim=True)
-        weights = present * (strength + 0.2) * torch.exp((nearest_m - depth_m).clamp(max=0) / 0.4)
+        usual_m = depth_m.sum(dim=1, keepdim=True) / (present.sum(dim=1, keepdim=True) + 1e-4)
+        weights = present * (strength + 0.2) * torch.sigmoid((usual_m - depth_m) / 0.15 + 1)
         sums = torch.cat([(weights * place_m).mean(dim=1), weights.mean(dim=1)], dim=1)
         recent = sums[3:] + sums[2:-1] + sums[1:-2] + sums[:-3]
         anchor_m = recent[:, :3] / (recent[:, 3:] + 1e-4)
