@@ -29,6 +29,7 @@ class Case:
     truth: list[Segment]  # the gestures, or the waving
     place_m: Callable
     velocity_mps: Callable
+    blocked: int | None = None  # which radar
 
     def open(self, radars: tuple[int, ...] | None = None, *, clocks_given: bool = False):
         """As a user would who knows the radars' angles, but not where they stand."""
@@ -50,7 +51,8 @@ def scene(simulator: str, seed: int, kind: str, **options) -> Iterator[Case]:
     options["start_s"] = (rng.uniform(-1, 1, count - 1) * options.pop("offset_s", 0.2)).tolist()
     options["distance_m"] = 0.4 if kind == "fingertip" else 0.8
     with tempfile.TemporaryDirectory() as folder:
-        yield (_ours if simulator == "ours" else _independent)(Path(folder), rng, kind, **options)
+        case = (_ours if simulator == "ours" else _independent)(Path(folder), rng, kind, **options)
+        yield replace(case, blocked=options.get("blocked", [None])[0])
 
 
 def _independent(folder: Path, rng, kind: str, **options) -> Case:

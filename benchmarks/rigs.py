@@ -131,9 +131,11 @@ def report_calibration(results):
 
 
 def three_radars(case: Case):
-    """Over the second half of the waving, from when one radar may be blocked."""
+    """Over the second half of the waving, from when one radar may be blocked. The two that it is
+    compared with are those that still see.
+    """
     late = [replace(case.truth[0], start_s=6.0)]
-    runs = [tracked(case.open(radars)) for radars in ((0, 1, 2), (0, 1))]
+    runs = [tracked(case.open(radars)) for radars in ((0, 1, 2), (0, 1 + (case.blocked == 1)))]
     return [errors(case, states, late, axes) for states in runs for axes in (2, 3)]
 
 

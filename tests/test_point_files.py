@@ -187,12 +187,13 @@ def test_numbers_that_restart_wrap_or_are_damaged(tmp_path):
         (TABLE.replace("17.0", "17,0"), "line 3 has more cells"),
         (TABLE.replace(",", ";").replace("2.0", "2,0"), "line 2 has '0.25'|line 2 has"),
         (TABLE.replace("\n9", "\n99999999"), "span over 10,000,000"),
+        ("time,x,y\n0000-02-01,0,1\n2025-01-01,0,1\n", "times do not rise"),
         ("frame,x,y\n", "no rows"),
         ("frame,x,y\n" + "1,30,900\n" * 50, "needs metres"),
         ("frame,x,y\n" + "".join(f"{n % 2 * 5},0,1\n" for n in range(50)), "not in the order"),
         (TABLE.encode("utf-16"), "UTF-16"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_wrong_with_a_table_is_named(text, cause, tmp_path):
     with pytest.raises(InputError, match=rf"a\.csv: .*({cause})"):

@@ -128,7 +128,7 @@ def _clock_s(cells: Any) -> Any:
 
     dated = cells.str.replace(",", ".").str.replace(r"^(?=\d\d?:)", "1970-01-01 ", regex=True)
     stamps = pandas.to_datetime(dated, format="ISO8601", errors="coerce", utc=True)
-    return (stamps - pandas.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return (stamps.dt.as_unit("us") - pandas.Timestamp("1970", tz="UTC")).dt.total_seconds()
 
 
 def _log(values: dict[str, Floats], found: dict[str, Column]) -> dict[str, Any]:
