@@ -187,6 +187,7 @@ def arrays():
         saved(np.save, np.frombuffer(TINY.pack(CUBES), "<i2")),
         saved(np.savez, cube=small, axes="frame,loop,tx,rx,sample"),
         saved(np.savez_compressed, adc=small.reshape(16, 4, 8)),
+        saved(savemat, {"adc": small.T, "axes": "sample,rx,tx,loop,frame"}, do_compression=True),
         saved(savemat, {"adc": small.T}),
     ]
 

@@ -30,6 +30,13 @@ def test_damaged_files_are_read_or_refused(name, tmp_path):
     survives()
 
 
+def test_a_type_code_that_would_crash_scipy_is_refused(tmp_path):
+    sound = fuzzing.arrays()[-1]
+    before, tag, after = sound.rpartition(struct.pack("<II", 7, 2048))
+    assert tag
+    assert not fuzzing.read("array", tmp_path, before + struct.pack("<II", 0x8008, 2048) + after)
+
+
 def huge_array():
     header = {"descr": "<c8", "fortran_order": False, "shape": (10**9, 4, 2, 4, 8)}
     np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)

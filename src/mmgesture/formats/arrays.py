@@ -15,10 +15,10 @@ from numpy.lib import format as npy
 
 from mmgesture.arrays import Array
 from mmgesture.errors import InputError
+from mmgesture.formats.matlab import MAX_LOADED_BYTES, load_variables
 
 log = logging.getLogger(__name__)
 
-MAX_LOADED_BYTES = 4 << 30  # for the kinds of file that can only be read whole
 _MOST_TEXT = 1 << 16
 _MOST_PACKING = 1100  # no deflated data grow more
 
@@ -143,7 +143,7 @@ def _npz(path: Path, variable: str | None) -> StoredArray:
 
 
 def _matlab(path: Path, variable: str | None) -> StoredArray:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import whosmat
 
     listed = whosmat(str(path), appendmat=False)
     nested = ("struct", "cell", "object", "function", "sparse", "opaque")
@@ -151,7 +151,7 @@ def _matlab(path: Path, variable: str | None) -> StoredArray:
     name = _choose(shapes, variable)
     _check_loadable(shapes[name], 16, path)
     texts = [name for name, _, kind in listed if kind == "char" and name in ("axes", "config")]
-    values = loadmat(str(path), appendmat=False, variable_names=[name, *texts])
+    values = load_variables(path, [name, *texts])
     strings = {key: str(values[key][0]) for key in texts}
     return StoredArray(name, shapes[name], values[name].__getitem__, True, **strings)
 

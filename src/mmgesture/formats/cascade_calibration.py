@@ -9,6 +9,7 @@ import numpy as np
 
 from mmgesture.arrays import Array, Complexes, Floats
 from mmgesture.errors import InputError
+from mmgesture.formats.matlab import load_variables
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.settings import SPEED_OF_LIGHT_MPS, ChirpSettings
 
@@ -60,13 +61,10 @@ def is_calibration(path: Path) -> bool:
 
 
 def read_calibration(path: Path) -> CascadeCalibration:
-    from scipy.io import loadmat
-
     if not path.is_file() or path.stat().st_size > MAX_CALIBRATION_BYTES:
         raise InputError(f"{path}: no such file, or over 64 MB. Give the cascade's calibration.")
     try:
-        names = ["calibResult", "params"]
-        stored = loadmat(str(path), appendmat=False, simplify_cells=True, variable_names=names)
+        stored = load_variables(path, ["calibResult", "params"], simplify_cells=True)
         result, chirp = stored["calibResult"], stored["params"]
         bins = len(result["Rx_fft"]) if "Rx_fft" in result else _USUAL_BINS
         hz_per_m = 2 * float(chirp["Slope_MHzperus"]) * 1e12 / SPEED_OF_LIGHT_MPS
