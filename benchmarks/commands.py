@@ -13,6 +13,7 @@ AOP_BYTES_PER_S = 10 * 64 * 12 * 128 * 4
 
 
 def measure(title: str, *arguments: str, **environment: str) -> None:
+    os.sync()  # or it would wait for the files of the last command
     start_s = time.perf_counter()
     child = subprocess.Popen(
         [sys.executable, "-m", "mmgesture", *arguments],

@@ -4,6 +4,7 @@ Needs 10 GB of disk.
 """
 
 import logging
+import os
 import sys
 import tempfile
 import time
@@ -62,6 +63,7 @@ def samples(folder: Path) -> None:
         for size_bytes in (10**7, LARGE_BYTES):  # the first loads the libraries
             write_samples(path := folder / name, size_bytes)
             last_s = timed(lambda: mmgesture.open(path)[-1])
+        os.sync()  # or reading would wait for the writing
         frames = iter(mmgesture.open(path))
         each_s = timed(lambda: [next(frames).time_s for _ in range(200)]) / 200  # noqa: B023
         print(f"| `{name}` | {last_s:.3f} s | {len(FRAME) / each_s / 1e6:.0f} MB/s |", flush=True)

@@ -31,9 +31,11 @@ def config_kind(text: str) -> ConfigKind | None:
         return "log"
     if kind := next((kind for kind, mark in _MARKS.items() if mark in lowered), None):
         return kind
-    if re.search(r"\bar1\.\w+\(", lowered):
+    if re.search(r"ar1\.\w+\(", lowered):
         return "lua"
-    return "record log" if recorder.is_record_log(text) else "cfg" if is_cfg(text) else None
+    if recorder.is_record_log(text):
+        return "record log"
+    return "cfg" if "cfg" in lowered and is_cfg(text) else None
 
 
 def parse_config(text: str, choices: Choices) -> Config | recorder.RecorderNotes:

@@ -12,7 +12,7 @@ from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 from mmgesture.formats.point_columns import Column, find_columns, parse_mapping
 from mmgesture.formats.point_log import PointLog, from_spherical
-from mmgesture.formats.tables import Header, plain_name, possible_headers
+from mmgesture.formats.tables import MOST_TITLE_LINES, Header, plain_name, possible_headers
 
 _HEAD_BYTES = 1 << 18
 _CHUNK_ROWS = 1 << 18
@@ -24,7 +24,7 @@ _NUMBERED = re.compile(r"-?\d+(\*.*)?")
 
 def read_point_table(path: Path, columns: str | Mapping[str, str] | None = None) -> PointLog:
     with path.open("rb") as file:
-        lines = file.read(_HEAD_BYTES).splitlines(keepends=True)
+        lines = file.read(_HEAD_BYTES).splitlines(keepends=True)[:MOST_TITLE_LINES]
     texts = [line.decode("utf-8-sig", "replace") for line in lines]
     header, found = _header(texts, parse_mapping(columns))
     values = _read(path, sum(map(len, lines[: header.line])), header, found)

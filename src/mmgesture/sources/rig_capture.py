@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Unpack, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
 from mmgesture.errors import InputError
 from mmgesture.radar.frames import Frame, RadarFrame
@@ -18,7 +18,9 @@ from mmgesture.sources.card import CardCapture
 from mmgesture.sources.opening import AnyCapture, Opener
 from mmgesture.sources.options import Options, given
 from mmgesture.sources.rig import RIG_NAMES_ITS_OWN, rig_places
-from mmgesture.tracking.alignment import Survey
+
+if TYPE_CHECKING:
+    from mmgesture.tracking.alignment import Survey
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +40,10 @@ class RigCapture:
             self.clocks = self._given_clocks(list(start_s))
 
     @cached_property
-    def survey(self) -> Survey:
+    def survey(self) -> "Survey":
         """Reads every frame."""
+        from mmgesture.tracking.alignment import Survey  # slow to load, and one radar needs none
+
         return Survey(self.rig, self.captures, [capture.path for capture in self.captures])
 
     @cached_property

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import fft, ndimage
 
-from mmgesture.arrays import Complexes, Floats
+from mmgesture.arrays import Array, Complexes, Floats
 from mmgesture.dsp.directions import summit
 from mmgesture.radar.rig import Clock
 from mmgesture.tracking.tracker import HandState
@@ -79,7 +79,7 @@ def match(
     """`yaw_deg` is the other radar's, against the reference, if it is known. `reach_s` is the
     largest offset to try.
     """
-    lags = signal.correlation_lags(len(reference), len(other))
+    lags = np.arange(1 - len(other), len(reference))
     # Gestures resemble one another, and people start their radars together.
     scores = _scores(reference, other, yaw_deg, "full") * (
         1 + 0.3 / (1 + (lags * STEP_S / 1.5) ** 4)
@@ -134,14 +134,21 @@ def _cosine(ours: Complexes, theirs: Complexes) -> complex:
     return complex(np.vdot(theirs, ours) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-12))
 
 
+def _correlate(ours: Array, theirs: Array, mode: Literal["full", "valid"]) -> Complexes:
+    """As scipy.signal's, which takes longer to import than a minute's captures take to align."""
+    size = fft.next_fast_len(count := len(ours) + len(theirs) - 1)
+    full = np.fft.ifft(np.fft.fft(ours, size) * np.fft.fft(theirs[::-1].conj(), size))
+    return full[:count] if mode == "full" else full[len(ours) - 1 : len(theirs)]
+
+
 def _scores(
     ours: Movement, theirs: Movement, yaw_deg: float | None, mode: Literal["full", "valid"]
 ) -> Floats:
-    vectors = signal.correlate(ours.velocity, theirs.velocity, mode)
+    vectors = _correlate(ours.velocity, theirs.velocity, mode)
     aligned = (
         np.abs(vectors) if yaw_deg is None else np.real(vectors / np.exp(1j * np.radians(yaw_deg)))
     )
-    return np.asarray(aligned + 4 * signal.correlate(ours.rhythm, theirs.rhythm, mode))
+    return np.asarray(aligned + 4 * _correlate(ours.rhythm, theirs.rhythm, mode).real)
 
 
 def _windows(movement: Movement, first: int, last: int) -> list[tuple[int, int]]:
