@@ -12,7 +12,7 @@ from typing import Unpack
 from mmgesture.datasets.store import Dataset, Progress, Take, sort_people
 from mmgesture.datasets.takes import make_take
 from mmgesture.errors import InputError, concerning
-from mmgesture.features.recipes import Recipe, default_recipe
+from mmgesture.features.recipes import Recipe, VelocityRecipe, default_recipe
 from mmgesture.formats.cascade import is_cascade
 from mmgesture.formats.dca1000 import is_continuation
 from mmgesture.formats.infineon import find_recording
@@ -38,9 +38,12 @@ class _Labelled:
     room: str | None = None
 
     def take(self, recipe: Recipe) -> Take:
-        frames, name = self.capture, self.name
+        frames, name, labels = self.capture, self.name, self.labels
+        if recipe.kind == "dual-radar" and isinstance(labels, str):
+            # That chain's false alarms would hide where the gesture is. The paper's clips were cut.
+            labels = list(self.take(VelocityRecipe()).recording.segments)
         return make_take(
-            frames, recipe, frames.rig, self.labels, name=name, person=self.person, room=self.room
+            frames, recipe, frames.rig, labels, name=name, person=self.person, room=self.room
         )
 
 

@@ -3,7 +3,7 @@
 import mmap
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,12 @@ _PLAIN = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _CHAR, _SPARSE, _UINT64, _COMPLEX = 4, 5, 15, 0x800
 
 
-def load_variables(path: Path, names: Sequence[str], *, simplify_cells: bool = False) -> Any:
+def load_variables(path: Path, names: list[str], *, simplify_cells: bool = False) -> Any:
     from scipy.io import loadmat, whosmat
 
     with path.open("rb") as file:
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    order = "<" if data[126:128] == b"IM" else ">"
+    order = "<" if bytes(data[126:128]) == b"IM" else ">"
     listed = whosmat(str(path), appendmat=False)
     for (name, *_), element in zip(listed, _elements(data[_HEADER_BYTES:], order), strict=False):
         if name in names:

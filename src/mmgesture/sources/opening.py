@@ -60,7 +60,8 @@ class Opener:
             self._config = Path(self._config)
             if config_kind(read_text(self._config)) == "cf":
                 notes = cast(RecorderNotes, read_any_config(self._config, choices))
-                self._config, self._recorder = None, (self._config, notes)
+                self._recorder = self._config, notes
+                self._config = None
         elif self._config and self._given & RadarOptions.__optional_keys__:
             raise InputError("a Radar already has its board, IQ order and lanes. Set them there.")
 

@@ -10,10 +10,11 @@ from scipy import ndimage
 from mmgesture.arrays import Floats, Mask
 from mmgesture.dsp.points import PointDetector, Points
 from mmgesture.radar.frames import AdcFrame, Frame
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 from mmgesture.tracking.tracker import HandState
 
-CFAR_FACTOR = 4.0
+_CFAR_FACTOR, _CHANNELS = 4.0, 12
 _LEAST_SINE = 0.03  # rays that are closer to parallel than this count as one
 
 
@@ -32,6 +33,11 @@ def synthesise_velocity(radial_mps: Floats, azimuth_deg: Floats) -> Floats:
     return np.asarray(np.linalg.lstsq(rays, radial_mps, rcond=_LEAST_SINE / 2)[0])
 
 
+def _usual_factor(radar: Radar) -> float:
+    """Noise that is averaged over fewer channels than the paper's spreads more."""
+    return _CFAR_FACTOR * max(_CHANNELS / len(radar.channel_factors), 1)
+
+
 class _Target(NamedTuple):
     start_s: float
     range_m: float
@@ -42,9 +48,12 @@ class _Target(NamedTuple):
 class PaperTracker:
     """One vector for each set of frames, which it takes to be simultaneous, as the paper does."""
 
-    def __init__(self, rig: Rig, *, cfar_factor: float = CFAR_FACTOR) -> None:
+    def __init__(self, rig: Rig, *, cfar_factor: float | None = None) -> None:
         self.rig = rig
-        self._detectors = [PointDetector(radar, factor=cfar_factor) for radar in rig.raw_radars]
+        self._detectors = [
+            PointDetector(radar, factor=cfar_factor or _usual_factor(radar))
+            for radar in rig.raw_radars
+        ]
         self._targets = [_Target(-math.inf, math.nan, 0.0, math.nan)] * len(rig.radars)
         self._due_s = self.time_s = -math.inf
 
