@@ -10,7 +10,7 @@ import mmgesture
 from mmgesture import InputError
 from mmgesture.evaluation.clips import ClipReport, Outcome
 from mmgesture.learning.presets import PRESETS
-from mmgesture.outputs.pictures import draw_confusion
+from mmgesture.outputs.charts import draw_confusion
 from mmgesture.radar.segments import Segment
 
 HEADINGS = {"in": (-1, 0), "out": (1, 0), "$left$": (0, 1)}

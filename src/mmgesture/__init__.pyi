@@ -7,6 +7,7 @@ from .datasets.store import Dataset as Dataset
 from .dsp.points import PointDetector as PointDetector
 from .errors import InputError as InputError
 from .evaluation.clips import evaluate as evaluate
+from .evaluation.spotting import evaluate_stream as evaluate_stream
 from .evaluation.streams import score_stream as score_stream
 from .features.ddf_ct import ddf_ct_features as ddf_ct_features
 from .features.maps import MapExtractor as MapExtractor
@@ -28,6 +29,7 @@ from .radar.settings import ChirpSettings as ChirpSettings
 from .recognition.model import Model as Model
 from .recognition.recognizer import Recognizer as Recognizer
 from .recognition.spotter import Event as Event
+from .simulation.casting import measured_scene as measured_scene
 from .simulation.casting import random_scene as random_scene
 from .simulation.echo import simulate as simulate
 from .simulation.firmware import Firmware as Firmware
@@ -48,4 +50,5 @@ from .workflows.export import export as export
 from .workflows.inspection import inspect as inspect
 from .workflows.reflector import calibrate_channels as calibrate_channels
 from .workflows.training import cross_validate as cross_validate
+from .workflows.training import cross_validate_stream as cross_validate_stream
 from .workflows.training import train as train

@@ -68,11 +68,9 @@ def recognize(
     captures: shared.Captures,
     model: Annotated[
         str | None,
-        Option(metavar="NAME|FILE", help="By default hand6, or dual8 for several radars."),
+        Option(metavar="NAME|FILE", help="By default hand6, hand6-points or dual8. Or arm10."),
     ] = None,
-    threshold: Annotated[
-        float | None, Option(help="The least confidence of an event. By default, the model's.")
-    ] = None,
+    threshold: shared.Threshold = None,
     rig: shared.Rig = None,
     start: shared.Start = None,
     as_json: shared.Json = False,
@@ -141,6 +139,13 @@ def simulate(
     board: shared.Board = None,
     rig: shared.Rig = None,
     hands: Annotated[int, Option(min=1, max=2, help="Two hands make gestures at once.")] = 1,
+    standing: Annotated[
+        bool, Option("--standing", help="Use the whole arm, and move about when idle.")
+    ] = False,
+    motion: Annotated[
+        Path | None,
+        Option(metavar="CSV", help="Play measured movement. --gestures may give its name."),
+    ] = None,
     scenes: Annotated[
         int | None,
         Option(
@@ -175,19 +180,28 @@ def simulate(
         firmware = mmgesture.Firmware.of(commands)
     count = int(gestures) if gestures and gestures.isdecimal() else None
     named = shared.names(gestures) if gestures and count is None else None
+    if (scenes or motion) and (count, idle, hands, standing) != (None, None, 1, False):
+        raise InputError(
+            "--scenes and --motion take no number of gestures, --idle, --hands or --standing. "
+            "Drop those."
+        )
+    if motion and (scenes or len(named or ()) > 1):
+        raise InputError("--motion makes one scene. Drop --scenes, and name at most one gesture.")
     if scenes:
-        if (count, idle, hands) != (None, None, 1):
-            raise InputError("--scenes takes no number of gestures, --idle or --hands. Drop those.")
+        is_given = bool(config or board or rig)
+        recipe = shared.recipe(
+            "points" if points and features == "default" and not rig else features
+        )
         with shared.progress_bar("Simulating") as progress:
             dataset = mmgesture.simulate_dataset(
                 out,
                 scenes=scenes,
                 seed=seed,
-                radar=loaded if config or board or rig else None,
-                recipe=shared.recipe(features),
+                radar=loaded if is_given else None,
+                recipe=recipe,
                 gestures=named,
                 distance_m=distance,
-                firmware=firmware,
+                firmware=firmware if is_given or features == "velocity" else None,
                 progress=progress,
             )
         show([text.dataset_line(dataset)])
@@ -195,9 +209,13 @@ def simulate(
     if features != "default":
         raise InputError("--features is for a data set. Add --scenes, or drop it.")
     rng = default_rng(seed)
-    scene = mmgesture.random_scene(
-        rng, gestures=named or count, idle_s=idle or 0, distance_m=distance, rig=loaded, hands=hands
-    )
+    where: dict[str, Any] = {"distance_m": distance, "rig": loaded}
+    if motion:
+        scene = mmgesture.measured_scene(motion, rng, gesture=(named or ["none"])[0], **where)
+    else:
+        scene = mmgesture.random_scene(
+            rng, gestures=named or count, idle_s=idle or 0, hands=hands, standing=standing, **where
+        )
     how: dict[str, Any] = {"seed": rng, "firmware": firmware, "overwrite": overwrite}
     if len(loaded.radars) > 1:
         paths = mmgesture.write_captures(out, scene, loaded, **how)

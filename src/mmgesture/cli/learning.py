@@ -13,7 +13,7 @@ from mmgesture.errors import InputError
 from mmgesture.outputs import text
 
 if TYPE_CHECKING:
-    from mmgesture.learning.training import Epoch
+    from mmgesture.learning.trainer import Epoch
 
 DatasetPath = Annotated[Path, Argument(help="A data set's folder.")]
 Architecture = Annotated[
@@ -72,7 +72,7 @@ def import_(
 def _report_epoch(epoch: "Epoch") -> None:
     line = f"epoch {epoch.number:3d}/{epoch.most}  loss {epoch.loss:.3f}  "
     if epoch.validation_loss is None:
-        note(f"{line}annealing, validation clips included")
+        note(f"{line}validation clips included")
     else:
         note(f"{line}validation {epoch.validation_loss:.3f}, {epoch.validation_accuracy:.1%} right")
 
@@ -126,20 +126,30 @@ def evaluate(
     by: By = None,
     folds: Annotated[int, Option(min=2, help="Groups of people, each left out once.")] = 4,
     seed: shared.Seed = 0,
-    plot: Annotated[Path | None, Option(metavar="PNG", help="Draw the confusion matrix.")] = None,
+    stream: Annotated[
+        bool, Option("--stream", help="Spot gestures in whole recordings, and not name cut clips.")
+    ] = False,
+    threshold: shared.Threshold = None,
+    plot: Annotated[
+        Path | None, Option(metavar="PNG", help="Draw the confusion matrix, or the trade-off.")
+    ] = None,
     as_json: shared.Json = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Test a model, or cross-validate a way of training."""
-    from mmgesture.outputs import pictures
+    from mmgesture.outputs import charts, pictures
 
     if plot:
         pictures.check_picture(plot, overwrite=overwrite)
+    if threshold is not None and not stream:
+        raise InputError("--threshold is for spotting. Add --stream, or drop it.")
     clips = mmgesture.Dataset.open(dataset)
     if people:
         clips = clips.of_people(shared.names(people))
+    options: dict[str, Any] = {"threshold": threshold} if stream else {}
+    report: Any
     if model is None:
-        report = mmgesture.cross_validate(
+        report = (mmgesture.cross_validate_stream if stream else mmgesture.cross_validate)(
             clips,
             by=by,
             folds=folds,
@@ -149,12 +159,17 @@ def evaluate(
             preset=preset,
             epochs=epochs,
             progress=_report_epoch,
+            **options,
         )
     elif architecture or preset or epochs or by == "random":
         raise InputError("--model is tested as it is. Drop it, or the options about training.")
     else:
+        test = mmgesture.evaluate_stream if stream else mmgesture.evaluate
         with shared.progress_bar("Evaluating") as progress:
-            report = mmgesture.evaluate(clips, mmgesture.Model.load(model), progress=progress)
-    show([json.dumps(report.as_dict())] if as_json else text.report_lines(report))
+            report = test(clips, mmgesture.Model.load(model), progress=progress, **options)
+    lines = text.stream_lines if stream else text.report_lines
+    show([json.dumps(report.as_dict())] if as_json else lines(report))
     if plot:
-        pictures.draw_confusion(report, plot, overwrite=overwrite)
+        (charts.draw_trade_off if stream else charts.draw_confusion)(
+            report, plot, overwrite=overwrite
+        )

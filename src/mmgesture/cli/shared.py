@@ -89,6 +89,9 @@ FeatureKind = Annotated[
     Literal["default", "ddf-ct", "velocity", "dual-radar", "points"],
     Option(help="What a data set stores. By default maps or points, or velocity for a rig."),
 ]
+Threshold = Annotated[
+    float | None, Option(help="The least confidence of an event. By default, the model's.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]

@@ -14,10 +14,15 @@ from mmgesture.features.recipes import PointRecipe, Recipe, VelocityRecipe, defa
 from mmgesture.radar.frames import Frame
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
-from mmgesture.simulation.casting import random_scene
+from mmgesture.simulation.casting import ARM_ROOM_M, random_scene
 from mmgesture.simulation.echo import simulate
+from mmgesture.simulation.everyday import EVERYDAY
 from mmgesture.simulation.firmware import Firmware, sending_points
 from mmgesture.simulation.radars import random_radar, random_rig
+from mmgesture.simulation.scene import Scene
+from mmgesture.simulation.shapes import DUAL8, HAND6, SHAPES
+
+_STANDING_SHARE = 0.35
 
 
 def simulate_dataset(
@@ -34,8 +39,9 @@ def simulate_dataset(
 ) -> Dataset:
     """Continuous scenes, each with a new person and room, and new radars unless they are given.
 
-    Each scene has `gestures`, or those of the bundled model, in an order of its own. With a
-    `firmware`, features are made from its points.
+    Each scene has `gestures`, or those of the bundled model, in an order of its own; in a third
+    of them the person stands, and does other things between fewer gestures. With a `firmware`,
+    features are made from its points. Random radars that send points get a random one.
     """
     rig = as_rig(radar) if radar else None
     is_lone = rig is None or len(rig.radars) == 1
@@ -57,11 +63,10 @@ def _scene_take(
     rng, is_given = np.random.default_rng([seed, number]), rig is not None
     if rig is None and isinstance(recipe, VelocityRecipe):
         rig = random_rig(rng, radars=2 + (rng.random() < 0.1))
-    rig = rig or as_rig(random_radar(rng))
-    # A fifth of the people stay on after their gestures, and fidget.
-    idle_s = rng.choice([0, 12], p=[0.8, 0.2])
-    script = rng.permutation(gestures).tolist() if gestures else None
-    scene = random_scene(rng, gestures=script, idle_s=idle_s, distance_m=distance_m, rig=rig)
+    if is_points := isinstance(recipe, PointRecipe):
+        firmware = firmware or (Firmware() if is_given else Firmware.random(rng))
+    rig = rig or as_rig(random_radar(rng, for_points=is_points))
+    scene = _scene(rig, gestures, distance_m, rng, is_points=is_points)
     told = rig
     if not is_given and len(rig.radars) > 1:
         told = _as_measured(rig, rng)
@@ -70,10 +75,33 @@ def _scene_take(
             scene = replace(scene, blocked_s=blocked_s)
     name = f"{seed}-{number}"
     frames: Iterable[Frame] = (samples := simulate(scene, rig, rng))
-    if firmware := firmware or (Firmware() if isinstance(recipe, PointRecipe) else None):
+    if firmware:
         frames = firmware.run(samples)
         told = replace(told, radars=tuple(map(sending_points, told.raw_radars)))
     return make_take(frames, recipe, told, scene.segments, name=name, person=name)
+
+
+def _scene(
+    rig: Rig,
+    gestures: Sequence[str] | None,
+    distance_m: float | None,
+    rng: Generator,
+    *,
+    is_points: bool,
+) -> Scene:
+    kinds = list(gestures or (DUAL8 if len(rig.radars) > 1 else HAND6))
+    can_stand = set(kinds) <= set(SHAPES) and (distance_m or np.inf) >= ARM_ROOM_M
+    if can_stand and rng.random() < _STANDING_SHARE:
+        # Swipes are what people do with a whole arm.
+        swipes = [kind for kind in kinds if kind.startswith("swipe")]
+        script = [*swipes, *rng.choice(kinds, 2), *rng.choice(list(EVERYDAY), 3, replace=False)]
+        script = rng.permutation(script).tolist()
+        return random_scene(rng, gestures=script, distance_m=distance_m, rig=rig)
+    if is_points:
+        distance_m = distance_m or rng.uniform(0.15, 1.1)
+    # A fifth of the seated people stay on after their gestures, and fidget.
+    idle_s, script = rng.choice([0, 12], p=[0.8, 0.2]), rng.permutation(kinds).tolist()
+    return random_scene(rng, gestures=script, idle_s=idle_s, distance_m=distance_m, rig=rig)
 
 
 def _as_measured(rig: Rig, rng: Generator) -> Rig:

@@ -16,7 +16,7 @@ from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, Recipe
 from mmgesture.files import parse_header, staged
 from mmgesture.radar.resolution import Resolution
-from mmgesture.radar.segments import Segment
+from mmgesture.radar.segments import NONE, Segment
 
 _INDEX = "dataset.json"
 
@@ -45,6 +45,10 @@ class Recording(BaseModel, frozen=True):
     @property
     def duration_s(self) -> float:
         return self.frames * self.frame_period_s
+
+    @property
+    def gestures(self) -> list[Segment]:
+        return [segment for segment in self.segments if segment.gesture != NONE]
 
     @property
     def frame_edges_s(self) -> Floats:
@@ -142,6 +146,9 @@ class Dataset:
                 f"Its people are: {', '.join(self.people[:30]) or 'not known'}."
             )
         return names
+
+    def take(self, recording: Recording) -> Take:
+        return Take(recording, self.features(recording))
 
     def features(self, recording: Recording) -> Features:
         file = _file(self.path, recording.number)

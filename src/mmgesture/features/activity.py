@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from mmgesture.arrays import Array
 
+_BRISK_MPS = 0.4
 _CHANGE_S = 0.1  # long enough for a hand to move a bin, at any frame rate
 
 
@@ -26,12 +27,17 @@ def fastest_stretch(speed_mps: Array) -> slice:
 
 def liveliest_stretch(speeds_mps: Array) -> slice:
     """The frames of sets of points (frame, slot) that hold nearly all of their movement."""
-    return _bulk(np.sqrt(speeds_mps.astype(np.float32).mean(axis=1)), 0.2, 0.002)
+    # Capped, or one fast ghost would outshine the rest of a swipe.
+    activity = np.sqrt(np.minimum(speeds_mps.astype(np.float32), _BRISK_MPS).mean(axis=1))
+    # A clip that its recorder cut may have no quiet frame.
+    return _bulk(activity, 0.2, 0.002, most_usual=activity.max() / 3)
 
 
-def _bulk(activity: Array, floor_share: float, tail_share: float) -> slice:
+def _bulk(
+    activity: Array, floor_share: float, tail_share: float, most_usual: float = np.inf
+) -> slice:
     # Breathing and noise go on all the time.
-    usual = np.quantile(activity, 0.1)
+    usual = min(np.quantile(activity, 0.1), most_usual)
     excess = np.maximum(activity - usual - floor_share * (activity.max() - usual), 0)
     if not excess.any():
         return slice(0, len(activity))

@@ -12,14 +12,31 @@ from mmgesture.features.recipes import Features, form_of
 ENCODER_STEPS = 6  # what the encoder sees
 WINDOW_STEPS = 32  # what the classifier sees
 CONTEXT_STEPS = 64  # what the spotter sees
-# A gesture is due this many steps after its end: late enough to tell a stop from a turn.
-EARLIEST_STEPS, LATEST_STEPS = 1.5, 7.0
+LATEST_STEPS = 7.0  # a gesture is due until this long after its end
 LEAD_STEPS = 5  # the classifier sees nothing from longer than this before a gesture's start
 CLIP_DELAY_STEPS = 3  # a labelled clip is classified this long after its end
+_STEPS_AT_ONCE = 24
+
+
+def agreeing_steps(step_s: float) -> int:
+    """How many steps the spotter is averaged over: about 0.2 s, since a slip seldom lasts long.
+
+    A gesture is due from half as many after its end, late enough to tell a stop from a turn.
+    """
+    return 3 if step_s < 0.09 else 2
+
+
+def window_steps(since_start_steps: float) -> int:
+    """How many of the latest embeddings the classifier sees, of what began so long ago."""
+    return min(round(since_start_steps) + LEAD_STEPS, WINDOW_STEPS)
 
 
 def stack(frames: Iterable[Features]) -> Features:
     return Features(*map(np.stack, zip(*frames, strict=True)))
+
+
+def joined(parts: Iterable[Features]) -> Features:
+    return Features(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def step_weights(step_edges_s: Floats, frame_edges_s: Floats) -> Floats:
@@ -32,6 +49,13 @@ def step_weights(step_edges_s: Floats, frame_edges_s: Floats) -> Floats:
 
 def resample(frames: Features, frame_edges_s: Floats, step_edges_s: Floats) -> Features:
     """Each step as the mean of the frames during it, and zero where there are none."""
+    if len(step_edges_s) > _STEPS_AT_ONCE + 1 and form_of(frames.maps) == "maps":
+        # The weights are nearly all zero, and in parts the product skips most of those.
+        firsts = range(0, len(step_edges_s) - 1, _STEPS_AT_ONCE)
+        parts = (
+            resample(frames, frame_edges_s, step_edges_s[n:][: _STEPS_AT_ONCE + 1]) for n in firsts
+        )
+        return joined(parts)
     first, last = np.searchsorted(frame_edges_s, step_edges_s[[0, -1]])
     first = min(max(first - 1, 0), len(frame_edges_s) - 2)
     last = max(last, first + 1)
@@ -39,15 +63,20 @@ def resample(frames: Features, frame_edges_s: Floats, step_edges_s: Floats) -> F
     if form_of(frames.maps) == "points":
         return _mixed(Features(*(array[first:last] for array in frames)), weights)
     return Features(
-        *(np.tensordot(weights, array[first:last].astype(np.float32), 1) for array in frames)
+        *(
+            np.tensordot(weights, array[first:last].astype(np.float32, copy=False), 1)
+            for array in frames
+        )
     )
 
 
 def _mixed(frames: Features, weights: Floats) -> Features:
     """Points cannot be averaged, so each frame fills its share of a step's slots."""
-    slots = np.arange(frames.profile.shape[1])
-    shares = np.cumsum(weights, axis=1)[:, None]
-    chosen = np.argmax(shares > (slots[:, None] * 0.618034 + 0.3) % 1, axis=2)
+    slots, rows = np.arange(frames.profile.shape[1]), np.arange(len(weights))[:, None]
+    # Each step's shares are lifted above the last one's, so that one search serves them all.
+    shares = (np.cumsum(weights, axis=1) + 2.0 * rows).ravel()
+    found = np.searchsorted(shares, (slots * 0.618034 + 0.3) % 1 + 2.0 * rows, "right")
+    chosen = found % weights.shape[1]
     is_covered = np.asarray(weights.any(axis=1), np.float32)
     maps = frames.maps[chosen, :, slots].swapaxes(1, 2) * is_covered[:, None, None, None]
     return Features(np.ascontiguousarray(maps), frames.profile[chosen, slots] * is_covered[:, None])

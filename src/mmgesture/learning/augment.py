@@ -1,16 +1,61 @@
-"""Variations that a new person or a new seat would bring."""
+"""Variations that a new person, a new seat or a poor link would bring."""
+
+import re
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.random import Generator
 
-from mmgesture.arrays import Floats
-from mmgesture.features.recipes import Features, form_of
+from mmgesture.arrays import Floats, Mask
+from mmgesture.features.recipes import Features, Recipe, form_of
 from mmgesture.radar.pose import turn
+from mmgesture.radar.segments import NONE
+
+_OPPOSITES = (
+    ("left", "right"),
+    ("clockwise", "anticlockwise"),
+    ("clockwise", "counterclockwise"),
+    ("cw", "ccw"),
+)
+_SYMMETRIC = frozenset({NONE, "push", "pull", "swipe_up", "swipe_down"})
 
 
 def pace(rng: Generator) -> float:
     """How much faster the movement is played."""
-    return float(np.exp(rng.uniform(-0.15, 0.15)))
+    return float(np.exp(rng.uniform(-0.2, 0.2)))
+
+
+def surviving(frames: int, rng: Generator) -> Mask:
+    """Which frames get through. The last always does, since it stands in for any before it."""
+    is_kept = rng.random(frames) >= rng.uniform(0, 0.5) * (rng.random() < 0.2)
+    is_kept[-1] = True
+    return np.asarray(is_kept)
+
+
+def mirror_labels(labels: Sequence[str], recipe: Recipe) -> dict[str, str]:
+    """What each label becomes in a mirror, for those whose names say so."""
+    if recipe.kind == "ready-made":
+        return {}  # their columns need not be angles
+    known = {label.lower(): label for label in labels}
+    found = {label: label for label in labels if label.lower() in _SYMMETRIC}
+    for one, other in _OPPOSITES:
+        for name, label in known.items():
+            opposite = re.sub(rf"(?<![a-z]){one}(?![a-z])", other, name)
+            if opposite != name and opposite in known:
+                found |= {label: known[opposite], known[opposite]: label}
+    return found
+
+
+def mirrored(steps: Features, recipe: Recipe) -> Features:
+    """With left and right changed round."""
+    if (form := form_of(steps.maps)) == "maps":
+        maps = steps.maps[..., ::-1]
+        is_sine = getattr(recipe, "grid").angle_spacing == "sine"  # noqa: B009 - any raw recipe
+        # The bins of an angle FFT have one more on the left.
+        return Features(np.roll(maps, 1, axis=-1) if is_sine else maps, steps.profile)
+    maps = steps.maps.copy()
+    maps[:, 0 if form == "vectors" else 1] *= -1
+    return Features(maps, steps.profile)
 
 
 def _warp(size: int, scale: float, about: float, shift: float) -> Floats:
@@ -20,33 +65,53 @@ def _warp(size: int, scale: float, about: float, shift: float) -> Floats:
     return np.asarray(np.maximum(weights, 0), np.float32)
 
 
-def vary(steps: Features, rng: Generator) -> Features:
-    return {"maps": _vary_maps, "vectors": _vary_vectors, "points": _vary_points}[
-        form_of(steps.maps)
-    ](steps, rng)
+def vary(steps: Features, rng: Generator, faster: float = 1.0) -> Features:
+    """`faster` is the pace at which the steps were cut."""
+    if (form := form_of(steps.maps)) == "maps":
+        return _vary_maps(steps, rng)
+    return (_vary_vectors if form == "vectors" else _vary_points)(steps, rng, faster)
 
 
-def _vary_vectors(steps: Features, rng: Generator) -> Features:
+def _vary_vectors(steps: Features, rng: Generator, faster: float) -> Features:
     """Slanted, larger or smaller, and wider or narrower."""
-    vectors = steps.maps * np.float32(np.exp(rng.uniform(-0.12, 0.12)))
+    vectors = steps.maps * np.float32(faster**0.5 * np.exp(rng.uniform(-0.12, 0.12)))
     change = turn(rng.normal(0, 4))[:2, :2] * np.exp(rng.normal(0, 0.07, 2))
     vectors[:, :2, 0, 0] = vectors[:, :2, 0, 0] @ change
     return Features(vectors, np.linalg.norm(vectors[:, :2, 0], axis=1))
 
 
-def _vary_points(steps: Features, rng: Generator) -> Features:
-    """Elsewhere, a little turned, larger or smaller, and faster or slower."""
-    sets = steps.maps.copy()
-    present, place_m = sets[:, :1, :, 0], sets[:, 1:4, :, 0]
-    centre_m = place_m.sum(axis=(0, 2))[:, None] / max(present.sum(), 1)
-    change = turn(rng.normal(0, 5)) * np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.06, 3))
-    shift_m = (
-        centre_m[1] * rng.normal(0, [[0.08], [0.1], [0.05]]) * [[1], [1], [place_m[:, 2].any()]]
-    )
-    place_m[:] = (change @ (place_m - centre_m) + centre_m + shift_m) * present
-    sets[:, 4] *= np.exp(rng.normal(0, 0.12))
-    sets[:, 6] *= np.exp(rng.normal(0, 0.1))
-    return Features(sets, np.abs(sets[:, 4, :, 0]))
+def _vary_points(steps: Features, rng: Generator, faster: float) -> Features:
+    """Elsewhere, larger or smaller, with noisier angles, and now and then with ghosts.
+
+    Range and angles are varied apart, since a radar measures the first far better.
+    """
+    sets = steps.maps[..., 0].copy()
+    present = sets[:, 0]
+    if not (count := present.sum()):
+        return steps
+    range_m = np.linalg.norm(sets[:, 1:4], axis=1) + np.float32(1e-6)
+    sines = sets[:, [1, 3]] / range_m[:, None]
+    has_height = np.array([[1], [sines[:, 1].any()]], np.float32)
+    size, farther, brisker, denser = np.exp(rng.normal(0, [0.1, 0.12, 0.05, 0.1])).tolist()
+    middle_m, middle = range_m.sum() / count, sines.sum(axis=(0, 2))[:, None] / count
+    range_m = np.maximum((range_m - middle_m) * size + middle_m * farther, 0.03)
+    sines = (sines - middle) * (size / farther * np.exp(rng.normal(0, 0.1, (2, 1))))
+    sines += middle + rng.normal(0, [[0.06], [0.1]])
+    if rng.random() < 0.3:
+        sines += rng.normal(0, rng.uniform(0, 0.08), sines.shape)
+    if rng.random() < 0.25:
+        shares = rng.uniform(0, 0.5, (len(sets), 1)) * (rng.random((len(sets), 1)) < 0.3)
+        is_ghost = rng.random(present.shape) < shares
+        range_m += is_ghost * rng.uniform(0.3, 2.5, shares.shape)
+        sines += is_ghost[:, None] * rng.normal(0, 0.4, (len(sets), 2, 1))
+    sines = np.clip(sines * has_height, -1, 1)
+    ahead = np.sqrt(np.maximum(1 - np.square(sines).sum(axis=1, keepdims=True), 0))
+    direction = np.concatenate([sines[:, :1], ahead, sines[:, 1:]], axis=1)
+    direction /= np.linalg.norm(direction, axis=1, keepdims=True)
+    sets[:, 1:4] = direction * (range_m * present)[:, None]
+    sets[:, 4] *= size * faster * brisker
+    sets[:, 6] *= denser
+    return Features(sets[..., None], np.abs(sets[:, 4]))
 
 
 def _vary_maps(steps: Features, rng: Generator) -> Features:

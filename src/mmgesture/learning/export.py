@@ -15,9 +15,8 @@ class _Method(nn.Module):
         super().__init__()
         self.pipeline, self.name = pipeline, name
 
-    def forward(self, *inputs: Tensor) -> Tensor:
-        result: Tensor = getattr(self.pipeline, self.name)(*inputs)
-        return result
+    def forward(self, *inputs: Tensor) -> object:
+        return getattr(self.pipeline, self.name)(*inputs)
 
 
 def export_graphs(pipeline: Pipeline, shape: tuple[int, int, int]) -> dict[str, bytes]:

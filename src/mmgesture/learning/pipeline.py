@@ -23,7 +23,7 @@ class Pipeline(nn.Module):
         # Five levels see 63 steps. Naming the gesture too teaches it what a whole one looks like.
         self.spotter = nn.Sequential(
             Tcn(network.embedding_size, _SPOTTER_WIDTH, levels=5, dropout=0.0),
-            nn.Conv1d(_SPOTTER_WIDTH, 3 + classes, 1),
+            nn.Linear(_SPOTTER_WIDTH, 3 + classes),
         )
 
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
@@ -31,38 +31,51 @@ class Pipeline(nn.Module):
 
     def spot(self, embeddings: Tensor) -> Tensor:
         """For the last step: the probability that a gesture is due, and its timing in steps."""
-        last = self.spotter(embeddings.T[None])[0, :, -1]
-        return torch.cat([last[:1].sigmoid(), last[1:3] * _TIMING_STEPS])
+        return self.spot_each(embeddings)[-1]
 
-    def classify(self, embeddings: Tensor) -> Tensor:
+    def spot_each(self, embeddings: Tensor) -> Tensor:
+        spotted = self.spotter(embeddings[None])[0]
+        return torch.cat([spotted[:, :1].sigmoid(), spotted[:, 1:3] * _TIMING_STEPS], dim=1)
+
+    def classify(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """Each label's probability, and the description that `adapt` compares clips by."""
+        return self.vote(embeddings[None])[0], self.network.describe(embeddings[None])[0]
+
+    def vote(self, windows: Tensor) -> Tensor:
         """A soft vote, since two voters can tie."""
-        return self.network.classify(embeddings[None])[0].softmax(dim=1).mean(dim=0)
+        return self.network.classify(windows).softmax(dim=2).mean(dim=1)
+
+    def embed(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+        """The embeddings that a batch's indices refer to, and its arrays as tensors."""
+        device = self.map_scale.device
+        given = {name: torch.from_numpy(x).to(device) for name, x in batch._asdict().items()}
+        encoded = self.encode(given["maps"], given["profile"]).float()
+        return functional.pad(encoded, (0, 0, 1, 0)), given
 
     def assess(self, batch: Batch, label_smoothing: float) -> tuple[Tensor, Tensor]:
-        """The loss, and for each of the batch's clips whether it was named rightly."""
-        given = {name: torch.from_numpy(array) for name, array in batch._asdict().items()}
-        encoded = self.encode(given["maps"], given["profile"]).float()
-        embeddings = functional.pad(encoded, (0, 0, 1, 0))  # row 0 is the silence outside a stream
-
+        """The loss, and for each of the batch's windows whether it was named rightly."""
+        embeddings, given = self.embed(batch)
         timeline = functional.embedding(given["timeline"], embeddings)
-        spotted = self.spotter(timeline.T[None])[0].T.float()
-        due, scored = given["due"], given["scored"]
+        spotted = self.spotter(timeline[None])[0].float()
+        due = given["due"].float()
         spotting = functional.binary_cross_entropy_with_logits(
-            spotted[:, 0], due.float(), scored.float()
+            spotted[:, 0], due, given["scored"].float()
         )
         timing = functional.smooth_l1_loss(
-            spotted[due, 1:3], given["timing"][due] / _TIMING_STEPS, reduction="sum", beta=0.2
+            spotted[:, 1:3], given["timing"] / _TIMING_STEPS, reduction="none", beta=0.2
         )
-        naming = functional.cross_entropy(spotted[due, 3:], given["named"][due], reduction="sum")
-        loss = 8 * spotting + (0.3 * timing + 0.5 * naming) / due.sum().clamp(min=1)
+        naming = functional.cross_entropy(spotted[:, 3:], given["named"], reduction="none")
+        when_due = (0.3 * timing.sum(dim=1) + 0.5 * naming) @ due / due.sum().clamp(min=1)
 
         logits = self.network.classify(functional.embedding(given["windows"], embeddings)).float()
         labels = given["labels"]
-        real = labels >= 0
-        logits, labels = logits[real], labels[real]
         each = labels[:, None].expand(-1, logits.shape[1])
         classifying = functional.cross_entropy(
-            logits.transpose(1, 2), each, reduction="sum", label_smoothing=label_smoothing
+            logits.transpose(1, 2),
+            each,
+            ignore_index=-1,
+            reduction="sum",
+            label_smoothing=label_smoothing,
         )
         right = logits.softmax(dim=2).mean(dim=1).argmax(dim=1) == labels
-        return loss + classifying / max(each.numel(), 1), right
+        return 8 * spotting + when_due + classifying / (each >= 0).sum().clamp(min=1), right

@@ -8,12 +8,13 @@ from typing import Literal
 class Preset:
     architecture: str | None = None  # unless another is asked for; None suits the data
     learning_rate: float
-    # "anneal": a constant rate until validation stalls, then down to zero, on the validation
-    # people too. "plateau": a tenth of the rate after five idle epochs; the best epoch is kept.
+    is_orthogonal: bool = False  # Muon for weight matrices, and not Adam throughout
+    # "anneal": the rate falls to zero without the validation people, and then again with them.
+    # "plateau": a tenth of the rate after five idle epochs; the best epoch is kept.
     # "constant": the same rate throughout; the best epoch is kept.
     schedule: Literal["anneal", "plateau", "constant"]
     epochs: int  # at most
-    patience: int  # epochs without a better validation loss before stopping
+    patience: int = 0  # epochs without a better validation loss before stopping; 0 never stops
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     augmented: bool = False
@@ -25,7 +26,7 @@ PRESETS = {
         learning_rate=4e-3,
         schedule="anneal",
         epochs=40,
-        patience=10,
+        is_orthogonal=True,
         weight_decay=0.05,
         label_smoothing=0.05,
         augmented=True,
@@ -38,7 +39,6 @@ PRESETS = {
         learning_rate=0.005,
         schedule="constant",
         epochs=100,
-        patience=100,
         batch_clips=3,
     ),
 }

@@ -17,7 +17,6 @@ from mmgesture.errors import InputError
 from mmgesture.files import check_writable, staged
 
 if TYPE_CHECKING:
-    from mmgesture.evaluation.clips import ClipReport
     from mmgesture.radar.rig import Rig
     from mmgesture.radar.segments import Segment
     from mmgesture.recognition.spotter import Event
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from mmgesture.workflows.demo import Demo
     from mmgesture.workflows.inspection import FrameView
 
-_RIGHT, _WRONG, _TRUTH = "#1b7f5c", "#c8372d", "#44546a"
+RIGHT, WRONG, TRUTH = "#1b7f5c", "#c8372d", "#44546a"
 _MOST_DOTS = 50_000
 _AXES = ("#2368b5", "#e07b1a", "#7a7a7a")
 
@@ -39,7 +38,7 @@ def check_picture(path: Path, *, overwrite: bool = False) -> None:
 
 
 @contextmanager
-def _figure(path: Path, size_in: tuple[float, float], overwrite: bool) -> Iterator[Figure]:
+def new_figure(path: Path, size_in: tuple[float, float], overwrite: bool) -> Iterator[Figure]:
     check_picture(path, overwrite=overwrite)
     # A label with dollar signs is text, not a formula.
     with matplotlib.rc_context({"text.parse_math": False}):
@@ -58,7 +57,7 @@ def draw_frame(view: "FrameView", path: Path, *, overwrite: bool = False) -> Non
         (velocity_mps, range_doppler_power(view.spectrum).T, "Range-Doppler", 70),
         (azimuth_deg, view.range_angle(azimuth_deg), "Range-angle", 45),
     )
-    with _figure(path, (11, 5), overwrite) as figure:
+    with new_figure(path, (11, 5), overwrite) as figure:
         left, right = figure.subplots(1, 2, sharey=True)
         for axes, (across, power, title, span_db) in zip((left, right), panels, strict=True):
             level_db = 10 * np.log10(np.maximum(power[: len(range_m)], 1e-12))
@@ -85,7 +84,7 @@ def draw_points(capture: "PointCapture", path: Path, *, overwrite: bool = False)
         "vmin": -fastest_mps,
         "vmax": fastest_mps,
     }
-    with _figure(path, (12, 5), overwrite) as figure:
+    with new_figure(path, (12, 5), overwrite) as figure:
         above, ranges = figure.subplots(1, 2, width_ratios=[1, 1.7])
         above.scatter(x_m, y_m, **style)
         above.set(aspect="equal", xlabel="x (m)", ylabel="y (m)", title="From above")
@@ -99,13 +98,13 @@ def draw_points(capture: "PointCapture", path: Path, *, overwrite: bool = False)
 def draw_demo(demo: "Demo", path: Path, *, overwrite: bool = False) -> None:
     score = demo.score
     right_events = {match.events[0] for match in score.matches if match.is_right}
-    with _figure(path, (12, 6), overwrite) as figure:
+    with new_figure(path, (12, 6), overwrite) as figure:
         if demo.features is None:
             bars = _draw_strokes(demo, figure)
         else:
             bars = _draw_maps(demo, demo.features.maps[:, 1], figure)
-        spans: list[tuple[int, Segment | Event, str]] = [(1, item, _TRUTH) for item in demo.truth]
-        spans += [(0, item, _RIGHT if item in right_events else _WRONG) for item in demo.events]
+        spans: list[tuple[int, Segment | Event, str]] = [(1, item, TRUTH) for item in demo.truth]
+        spans += [(0, item, RIGHT if item in right_events else WRONG) for item in demo.events]
         for row, item, colour in spans:
             bars.barh(row, item.end_s - item.start_s, 0.3, item.start_s, color=colour)
             middle_s = (item.start_s + item.end_s) / 2
@@ -140,12 +139,12 @@ def _draw_strokes(demo: "Demo", figure: Figure) -> Axes:
         axes = figure.add_subplot(grid[2, column], xticks=[], yticks=[], xlabel=item.gesture)
         true_m = demo.scene.hand_m(np.linspace(item.start_s, item.end_s))[:, :2]
         # Turned half round, as the performer sees it.
-        axes.plot(*(true_m.mean(axis=0) - true_m).T, color=_TRUTH, alpha=0.35, linewidth=5)
+        axes.plot(*(true_m.mean(axis=0) - true_m).T, color=TRUTH, alpha=0.35, linewidth=5)
         during = [x for x in demo.hands if item.start_s - 0.05 < x.time_s < item.end_s + 0.05]
         if during:
             busiest = max(during, key=lambda x: np.hypot(*x.velocity_mps[:2])).hand
             found_m = np.array([x.position_m[:2] for x in during if x.hand == busiest])
-            axes.plot(*(found_m.mean(axis=0) - found_m).T, ".-", color=_RIGHT)
+            axes.plot(*(found_m.mean(axis=0) - found_m).T, ".-", color=RIGHT)
         axes.set(aspect="equal", xlim=(-0.35, 0.35), ylim=(-0.35, 0.35))
     return bars
 
@@ -182,16 +181,16 @@ def draw_track(
     *,
     overwrite: bool = False,
 ) -> None:
-    with _figure(path, (13, 5), overwrite) as figure:
+    with new_figure(path, (13, 5), overwrite) as figure:
         above, speeds = figure.subplots(1, 2, width_ratios=[1, 1.7])
         for hand in sorted({state.hand for state in states}):
             times_s, x_m, y_m, *_ = _columns(states, hand)
-            above.plot(x_m, y_m, "--" if hand else "-", color=_TRUTH, linewidth=0.7)
+            above.plot(x_m, y_m, "--" if hand else "-", color=TRUTH, linewidth=0.7)
             dots = above.scatter(x_m, y_m, 12, times_s, vmin=0, vmax=states[-1].time_s, zorder=2)
         if states:
             figure.colorbar(dots, label="time (s)")
         for number, (place_m, pose) in enumerate(zip(radars_m, rig.poses, strict=True), start=1):
-            above.arrow(*place_m[:2], *0.08 * pose.axes[1, :2], width=0.008, color=_WRONG)
+            above.arrow(*place_m[:2], *0.08 * pose.axes[1, :2], width=0.008, color=WRONG)
             above.annotate(
                 f"radar {number}", place_m[:2], (0, -12), textcoords="offset points", ha="center"
             )
@@ -200,20 +199,3 @@ def draw_track(
         )
         above.margins(0.12)
         _draw_velocity(states, speeds)
-
-
-def draw_confusion(report: "ClipReport", path: Path, *, overwrite: bool = False) -> None:
-    counts, labels = report.confusion, report.labels
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    side_in = min(4 + 0.4 * len(labels), 24)
-    with _figure(path, (side_in, side_in), overwrite) as figure:
-        axes = figure.subplots()
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for row, column in np.argwhere(counts):
-            colour = "white" if shares[row, column] > 0.5 else "black"
-            axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
-        axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right")
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set(xlabel="predicted", ylabel="truth")
-        title = f"{report.accuracy:.1%} of {counts.sum()} clips\n{report.origin}; {report.split}"
-        figure.suptitle(title, size=10, wrap=True)

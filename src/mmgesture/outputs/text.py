@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mmgesture.datasets.store import Dataset
     from mmgesture.evaluation.clips import ClipReport
+    from mmgesture.evaluation.spotting import StreamReport
+    from mmgesture.evaluation.streams import Tally
     from mmgesture.recognition.spotter import Event
     from mmgesture.tracking.alignment import Calibration
     from mmgesture.workflows.demo import Demo
@@ -122,3 +124,41 @@ def report_lines(report: "ClipReport") -> Iterator[str]:
     for number, (label, row) in enumerate(zip(report.labels, report.confusion, strict=True)):
         if total := row.sum():
             yield f"  {label:<14} {row[number] / total:7.1%} of {total}"
+
+
+def _rate(tally: "Tally") -> str:
+    return (
+        f"{tally.false_triggers} in {tally.hours * 60:.1f} min: {tally.false_per_hour:.1f} an hour"
+        f", and under {tally.most_false_per_hour:.1f} with 95% confidence"
+    )
+
+
+def stream_lines(report: "StreamReport") -> Iterator[str]:
+    threshold, performed, background, spliced, bursts, fired_bursts = report.chosen
+    rows = [("Threshold", f"{threshold:g}"), ("Data", report.origin), ("Split", report.split)]
+    if performed.gestures:
+        rows += [
+            ("Exactly one right event", f"{performed.recall:.2%} of {performed.gestures} gestures"),
+            ("Missed", str(performed.missed)),
+            ("Wrong events", str(performed.wrong_events)),
+            ("False, between gestures", _rate(performed)),
+        ]
+    if performed.right:
+        median_s, most_s = performed.latency_s(), performed.latency_s(0.9)
+        rows.append(("Latency", f"median {median_s:.2f} s, and 90% within {most_s:.2f} s"))
+    if background.seconds:
+        rows.append(("False, in other movement", _rate(background)))
+    if bursts:
+        rows.append(("Its bursts that fire", f"{fired_bursts / bursts:.1%} of {bursts}"))
+    if spliced.gestures:
+        rows.append(
+            ("Gestures spliced into it", f"{spliced.recall:.1%} of {spliced.gestures} right")
+        )
+    yield from (f"{name:<26}{value}" for name, value in rows)
+    yield "\nThreshold   Right  Wrong events  False between  False in other"
+    for each in report.curve:
+        recall = "-" if each.performed.recall is None else f"{each.performed.recall:.1%}"
+        yield (
+            f"{each.threshold:9.2f}{recall:>8}{each.performed.wrong_events:14d}"
+            f"{each.performed.false_triggers:15d}{each.background.false_triggers:16d}"
+        )

@@ -7,7 +7,7 @@ steps -> encoder -> embeddings -> spotter:    has a gesture just ended, and how 
 import hashlib
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -19,11 +19,12 @@ from mmgesture.arrays import Floats
 from mmgesture.errors import InputError, concerning
 from mmgesture.features.feeds import Feed, open_feed
 from mmgesture.features.recipes import Features, Recipe
-from mmgesture.features.timeline import LEAD_STEPS, WINDOW_STEPS
+from mmgesture.features.timeline import WINDOW_STEPS, window_steps
 from mmgesture.files import parse_header, staged
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE
+from mmgesture.recognition.confidence import UNCALIBRATED, Calibration
 
 GRAPHS = ("encoder", "spotter", "classifier")
 MAX_MODEL_BYTES = 256 << 20
@@ -47,20 +48,41 @@ class TrainedOn(BaseModel, frozen=True):
     seed: int
 
 
+class AdaptedTo(BaseModel, frozen=True):
+    origin: str
+    clips: int
+    people: tuple[str, ...]
+
+
 class ModelCard(BaseModel, frozen=True):
-    format_version: int = 1
+    format_version: int = 2
     labels: tuple[str, ...] = Field(min_length=1)
     recipe: Recipe
     step_s: float = Field(ge=1e-3, le=10)
     threshold: float = Field(gt=0, le=1)  # the least confidence of an event
+    calibration: Calibration = UNCALIBRATED
+    agreeing_steps: int = Field(default=3, ge=1, le=8)
     limits: Resolution | None  # the coarsest radar that it accepts
     trained_on: TrainedOn
+    adapted_to: tuple[AdaptedTo, ...] = ()
 
 
 class Spotting(NamedTuple):
     probability: float
     since_end_steps: float
     duration_steps: float
+
+    @property
+    def since_start_steps(self) -> float:
+        return max(self.since_end_steps, 0) + max(self.duration_steps, 1)
+
+
+def best_label(
+    scores: Floats, labels: Sequence[str], *, allow_none: bool = False
+) -> tuple[str, float]:
+    """And its probability among those allowed."""
+    scores = (scores + 1e-9) * [allow_none or label != NONE for label in labels]
+    return labels[scores.argmax()], float(scores.max() / scores.sum())
 
 
 class Model:
@@ -108,6 +130,12 @@ class Model:
                 # A bare ZipInfo has a fixed date, so equal models give equal files.
                 archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
 
+    def checked_threshold(self, threshold: float | None) -> float:
+        """The one that is given, or the model's own."""
+        if threshold is not None and not 0 < threshold <= 1:
+            raise InputError(f"the threshold is {threshold}, but must be above 0 and at most 1.")
+        return threshold or self.card.threshold
+
     def check_fit(self, resolution: Resolution | None) -> None:
         limits = self.card.limits
         if resolution and limits and (faults := resolution.shortfalls(limits)):
@@ -132,9 +160,12 @@ class Model:
         self, embeddings: Floats, *, since_start_steps: float, allow_none: bool = False
     ) -> tuple[str, float]:
         """The label and probability of what began so long before the last embedding."""
-        kept = min(round(since_start_steps) + LEAD_STEPS, WINDOW_STEPS, len(embeddings))
+        scores, *_ = self.examine(embeddings, since_start_steps)
+        return best_label(scores, self.card.labels, allow_none=allow_none)
+
+    def examine(self, embeddings: Floats, since_start_steps: float) -> list[Floats]:
+        """The classifier's own scores, and from format 2 on, its description of the window."""
+        kept = min(window_steps(since_start_steps), len(embeddings))
         window = np.zeros((WINDOW_STEPS, self.embedding_size), np.float32)
         window[-kept:] = embeddings[-kept:]
-        scores = self._classifier.run(None, {"embeddings": window})[0] + 1e-9
-        scores *= [allow_none or label != NONE for label in self.card.labels]
-        return self.card.labels[scores.argmax()], float(scores.max() / scores.sum())
+        return list(self._classifier.run(None, {"embeddings": window}))

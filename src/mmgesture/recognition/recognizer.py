@@ -1,30 +1,29 @@
 """Frames in, events out."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain, starmap
 from pathlib import Path
 
-import numpy as np
-
-from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 from mmgesture.features.feeds import frames_for
-from mmgesture.features.recipes import Features
-from mmgesture.features.timeline import ENCODER_STEPS, LATEST_STEPS, StepStream, stack
+from mmgesture.features.recipes import Features, default_recipe
+from mmgesture.features.timeline import StepStream
 from mmgesture.radar.frames import AdcFrame, EchoFrame, Frame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
 from mmgesture.recognition.model import Model
-from mmgesture.recognition.spotter import Event, Spotter
+from mmgesture.recognition.spotter import Candidate, Event, Spotter, Trigger
+
+_BUNDLED = {"maps": "hand6", "points": "hand6-points", "velocity": "dual8"}
 
 
 class Recognizer:
     """Push frames in time order, and flush at the end. Memory stays flat however long it runs.
 
-    The model is hand6 by default, or dual8 for several radars. For a model of ready-made maps, give
-    `frame_period_s` in place of a rig. `threshold` is the least confidence of an event; by default
-    it is the model's own.
+    The model is hand6 by default, hand6-points for points, or dual8 for several radars. For a model
+    of ready-made maps, give `frame_period_s` in place of a rig. `threshold` is the least confidence
+    of an event; by default it is the model's own.
     """
 
     def __init__(
@@ -39,15 +38,9 @@ class Recognizer:
         if rig is None and (frame_period_s is None or not frame_period_s > 0):
             raise InputError("give a rig, or the frame_period_s of ready-made maps.")
         self._source = rig or frame_period_s or 0.0
-        if not model and rig and len(rig.radars) == 1 and isinstance(rig.radars[0], PointRadar):
-            raise InputError(
-                "no bundled model takes one radar's points. Train one, and give it with --model."
-            )
-        model = model or ("dual8" if rig and len(rig.radars) > 1 else "hand6")
+        model = model or _BUNDLED[default_recipe(rig).kind]
         self.model = model if isinstance(model, Model) else Model.load(model)
-        self.threshold = self.model.card.threshold if threshold is None else threshold
-        if not 0 < self.threshold <= 1:
-            raise InputError(f"the threshold is {threshold}, but must be above 0 and at most 1.")
+        self.threshold = self.model.checked_threshold(threshold)
         self.reset()
 
     def reset(self) -> None:
@@ -71,10 +64,10 @@ class Recognizer:
                 self._hands.pop(number, None)
                 continue
             if number not in self._hands:
-                spotter = Spotter(self.model, self.threshold, number, time_s - self._origin_s)
-                self._hands[number] = _Hand(self.model, spotter, self._feed.period_s)
-            hand = self._hands[number]
-            events += hand.advance(hand.steps.push(time_s, features), self._now_s)
+                card, start_s = self.model.card, time_s - self._origin_s
+                trigger = Trigger(self.threshold, card.calibration, card.step_s, number, start_s)
+                self._hands[number] = _Hand(self.model, trigger, self._feed.period_s)
+            events += self._hands[number].push(time_s, features, self._now_s)
         return events
 
     def flush(self) -> list[Event]:
@@ -91,25 +84,19 @@ class Recognizer:
 
 
 class _Hand:
-    def __init__(self, model: Model, spotter: Spotter, period_s: float) -> None:
-        self._model, self._spotter = model, spotter
-        self.steps = StepStream(model.card.step_s, period_s)
-        self._recent: deque[Features] = deque(maxlen=ENCODER_STEPS)
-        self._step = 0
+    def __init__(self, model: Model, trigger: Trigger, period_s: float) -> None:
+        self._spotter, self._trigger = Spotter(model, trigger.threshold), trigger
+        self._steps = StepStream(model.card.step_s, period_s)
 
-    def advance(self, steps: Iterable[tuple[int, Features]], now_s: float) -> Iterator[Event]:
-        for self._step, features in steps:
-            # The first step stands in for the history that it lacks.
-            self._recent.extend([features] * (1 if self._recent else ENCODER_STEPS))
-            yield from self._spot(self._model.encode(stack(self._recent)), self._step, now_s)
+    def push(self, time_s: float, features: Features, now_s: float) -> Iterator[Event]:
+        return self._events(starmap(self._spotter.push, self._steps.push(time_s, features)), now_s)
 
     def finish(self, now_s: float) -> Iterator[Event]:
-        yield from self.advance(self.steps.flush(), now_s)
-        silence = np.zeros(self._model.embedding_size, np.float32)
-        for ahead in range(1, int(LATEST_STEPS) + 1):
-            yield from self._spot(silence, self._step + ahead, now_s)
+        last = starmap(self._spotter.push, self._steps.flush())
+        return self._events(chain(last, self._spotter.finish()), now_s)
 
-    def _spot(self, embedding: Floats, step: int, now_s: float) -> Iterator[Event]:
-        now_s = max(now_s, self._spotter.start_s + self.steps.now_s)
-        if event := self._spotter.push(embedding, step, now_s):
-            yield event
+    def _events(self, candidates: Iterable[Candidate | None], now_s: float) -> Iterator[Event]:
+        for found in candidates:
+            now_s = max(now_s, self._trigger.start_s + self._steps.now_s)
+            if event := self._trigger.push(found, now_s):
+                yield event

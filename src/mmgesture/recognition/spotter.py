@@ -1,15 +1,18 @@
-"""From a stream of embeddings to one event for each gesture."""
+"""From a stream of steps to one event for each gesture."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mmgesture.arrays import Floats
-from mmgesture.features.timeline import CONTEXT_STEPS
-from mmgesture.recognition.model import Model
+from mmgesture.features.recipes import Features
+from mmgesture.features.timeline import CONTEXT_STEPS, ENCODER_STEPS, LATEST_STEPS, stack
+from mmgesture.recognition.confidence import AGREEMENT, Calibration, confidence
+from mmgesture.recognition.model import Model, Spotting
 
-_AGREEING_STEPS = 3  # a gesture stays due for over five steps, and a slip seldom lasts two
 _LEAST_GAP_STEPS = 4  # between the ends of two gestures
 _MOST_OVERLAP = 0.4  # the share of a gesture that may seem to lie within the one before
 
@@ -26,34 +29,77 @@ class Event:
     detected_s: float  # when it was decided
 
 
-class Spotter:
-    def __init__(self, model: Model, threshold: float, hand: int = 0, start_s: float = 0.0) -> None:
-        """`start_s` is when its first step begins."""
-        self.start_s = start_s
-        self._model, self._threshold, self._hand = model, threshold, hand
-        self._history = np.zeros((CONTEXT_STEPS, model.embedding_size), np.float32)
-        self._recent = deque([0.0] * _AGREEING_STEPS, _AGREEING_STEPS)
-        self._last_end = -np.inf
+class Candidate(NamedTuple):
+    """A step at which a gesture may be due. Times count steps."""
 
-    def push(self, embedding: Floats, step: int, now_s: float) -> Event | None:
-        """`step` counts steps up to this one's end. `now_s` is how far the frames have come."""
-        model = self._model
+    step: int
+    start: float
+    end: float
+    gesture: str
+    probability: float  # that a gesture is due, and that it is this one
+    agreement: float
+
+    @classmethod
+    def of(cls, step: int, seen: Spotting, agreement: float, gesture: str, score: float) -> Self:
+        start, end = step - seen.since_start_steps, step - max(seen.since_end_steps, 0)
+        return cls(step, start, end, gesture, seen.probability * score, float(agreement))
+
+
+class Spotter:
+    """Runs a model's networks over one hand's steps. No lower `threshold` may be used after it."""
+
+    def __init__(self, model: Model, threshold: float) -> None:
+        self._model, self._least = model, min(threshold, AGREEMENT)
+        self._steps: deque[Features] = deque(maxlen=ENCODER_STEPS)
+        self._history = np.zeros((CONTEXT_STEPS, model.embedding_size), np.float32)
+        self._recent = deque([0.0] * model.card.agreeing_steps, model.card.agreeing_steps)
+        self._step = 0
+
+    def push(self, step: int, features: Features) -> Candidate | None:
+        """`step` counts steps up to this one's end."""
+        # The first step stands in for the history that it lacks.
+        self._steps.extend([features] * (1 if self._steps else ENCODER_STEPS))
+        return self.push_embedding(step, self._model.encode(stack(self._steps)))
+
+    def push_embedding(self, step: int, embedding: Floats) -> Candidate | None:
+        self._step = step
         self._history[:-1] = self._history[1:]
         self._history[-1] = embedding
-        spotting = model.spot(self._history)
-        self._recent.append(spotting.probability)
-        duration = max(spotting.duration_steps, 1)
-        end = step - max(spotting.since_end_steps, 0)
-        is_new = end - self._last_end > max(_LEAST_GAP_STEPS, (1 - _MOST_OVERLAP) * duration)
-        if sum(self._recent) < self._threshold * _AGREEING_STEPS or not is_new:
+        seen = self._model.spot(self._history)
+        self._recent.append(seen.probability)
+        if (agreement := sum(self._recent) / len(self._recent)) < self._least:
             return None
         # The classifier may not answer `none`: only the spotter sees that a stroke was a return.
-        gesture, score = model.classify(self._history, since_start_steps=step - end + duration)
-        confidence = spotting.probability * score
-        if confidence < self._threshold:
+        named = self._model.classify(self._history, since_start_steps=seen.since_start_steps)
+        return Candidate.of(step, seen, agreement, *named)
+
+    def finish(self) -> Iterator[Candidate | None]:
+        """For as long after the stream's end as a gesture may be due."""
+        for _ in range(int(LATEST_STEPS)):
+            yield self.push_embedding(self._step + 1, np.zeros_like(self._history[0]))
+
+
+@dataclass
+class Trigger:
+    """Makes an event of each gesture's first candidate that is confident enough."""
+
+    threshold: float
+    calibration: Calibration
+    step_s: float
+    hand: int = 0
+    start_s: float = 0.0  # when the first step begins
+    _last_end: float = -np.inf
+
+    def push(self, found: Candidate | None, now_s: float) -> Event | None:
+        """`now_s` is how far the frames have come."""
+        if found is None or found.agreement < min(self.threshold, AGREEMENT):
             return None
-        self._last_end = end
-        start_s, end_s = np.clip(
-            self.start_s + np.array([end - duration, end]) * model.card.step_s, 0, now_s
+        apart = max(_LEAST_GAP_STEPS, (1 - _MOST_OVERLAP) * (found.end - found.start))
+        sure = confidence(found.probability, found.agreement, self.calibration)
+        if found.end - self._last_end <= apart or sure < self.threshold:
+            return None
+        self._last_end = found.end
+        start_s, end_s = (
+            min(max(self.start_s + x * self.step_s, 0.0), now_s) for x in (found.start, found.end)
         )
-        return Event(gesture, confidence, self._hand, float(start_s), float(end_s), now_s)
+        return Event(found.gesture, sure, self.hand, start_s, end_s, now_s)

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from mmgesture.arrays import Complexes, Floats
+from mmgesture.arrays import Complexes, Floats, Mask
 from mmgesture.radar.pose import Pose
 from mmgesture.simulation.motion import TICK_S, Motion, at_times
 from mmgesture.simulation.people import Person, log_uniform
@@ -48,6 +48,19 @@ class Wander:
         turns = np.multiply.outer(times_s, self._hz) + self._phases
         waves = np.sin((2 * np.pi * (turns - np.floor(turns))).astype(np.float32))
         return np.asarray(waves.sum(axis=-1) * 0.816)
+
+
+class Glints:
+    """Gains that come and go as an arm turns, so they follow the distance that its hand travels."""
+
+    def __init__(self, hand_m: Floats, is_torso: Mask, rng: Generator) -> None:
+        steps_m = np.linalg.norm(np.diff(hand_m, axis=0), axis=1)
+        self._travel_m = np.r_[0, np.cumsum(steps_m + 0.005 * TICK_S)]
+        self._wander = Wander(rng, len(is_torso), 1, log_uniform(rng, 3, 30))
+        self._depth = rng.uniform(0, 0.6) * (rng.random() < 0.7) * np.where(is_torso, 0.1, 1)
+
+    def __call__(self, times_s: Floats) -> Floats:
+        return np.asarray(np.exp(self._depth * self._wander(at_times(self._travel_m, times_s))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,11 +138,7 @@ class Performer:
             ]
         )
         self._tremor, self._sway = Wander(rng, 3, 0.4, 4), Wander(rng, 3, 0.05, 0.4)
-        # Glints come and go as the arm turns, so they follow the distance travelled.
-        steps_m = np.linalg.norm(np.diff(motion.palm_m, axis=0), axis=1)
-        self._travel_m = np.r_[0, np.cumsum(steps_m + 0.005 * TICK_S)]
-        self._glint = Wander(rng, len(self._parts), 1, log_uniform(rng, 3, 30))
-        self._glint_depth = rng.uniform(0, 0.6) * (rng.random() < 0.7) * np.where(is_torso, 0.1, 1)
+        self._glints = Glints(motion.palm_m, is_torso, rng)
 
     def centre_m(self, times_s: Floats) -> Floats:
         """Of the palm."""
@@ -154,9 +163,8 @@ class Performer:
         return np.asarray(self._blends @ joints_m + self._offsets_m + breathing_m)
 
     def strengths_m(self, times_s: Floats) -> Complexes:
-        glint = np.exp(self._glint_depth * self._glint(at_times(self._travel_m, times_s)))
         shown = np.where(self._parts == 3, 1, at_times(self._motion.in_view, times_s)[:, None])
-        return np.asarray(self._strengths_m * glint * shown)
+        return np.asarray(self._strengths_m * self._glints(times_s) * shown)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,11 +175,30 @@ class Ghost:
     axis: int
     surface_m: float
     reflectance: float  # of the amplitude, there and back
+    is_one_way: bool = False  # sent straight from a radar at the origin, and returned by the wall
 
     def positions_m(self, times_s: Floats) -> Floats:
-        mirrored_m = self.body.positions_m(times_s).copy()
+        direct_m = self.body.positions_m(times_s)
+        mirrored_m = direct_m.copy()
         mirrored_m[..., self.axis] = 2 * self.surface_m - mirrored_m[..., self.axis]
+        if self.is_one_way:
+            out_m, back_m = np.linalg.norm([direct_m, mirrored_m], axis=-1, keepdims=True)
+            mirrored_m *= (out_m + back_m) / (2 * back_m)
         return mirrored_m
+
+    def strengths_m(self, times_s: Floats) -> Complexes:
+        return self.reflectance * self.body.strengths_m(times_s)
+
+
+@dataclass(frozen=True, eq=False)
+class Rebound:
+    """A body's echo that the board, or what it stands on, sends out a second time."""
+
+    body: Body
+    reflectance: float
+
+    def positions_m(self, times_s: Floats) -> Floats:
+        return 2 * self.body.positions_m(times_s)
 
     def strengths_m(self, times_s: Floats) -> Complexes:
         return self.reflectance * self.body.strengths_m(times_s)

@@ -2,23 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from mmgesture.errors import InputError
+from mmgesture.errors import InputError, concerning
+from mmgesture.formats.motion_table import read_motion
 from mmgesture.radar.pose import Pose
 from mmgesture.radar.rig import Clock, Rig
+from mmgesture.radar.segments import NONE
 from mmgesture.simulation import rooms
 from mmgesture.simulation.bodies import Body, Limb, Performer
+from mmgesture.simulation.everyday import EVERYDAY
+from mmgesture.simulation.figures import Figure, Skeleton
 from mmgesture.simulation.fingers import FINGER_STROKES, Finger, stroke_finger
 from mmgesture.simulation.motion import TICK_S, Motion, at_times, perform
 from mmgesture.simulation.people import Person
+from mmgesture.simulation.playback import played
 from mmgesture.simulation.scene import Scene, check_placed
 from mmgesture.simulation.shapes import DUAL8, HAND6
+from mmgesture.simulation.standing import stand
 
 MAX_GESTURES = 2000
 MAX_IDLE_S = 7200.0
+ARM_ROOM_M = 0.4  # or a standing person would knock the board over
 _WIDEST_VIEW_DEG = 45.0  # from any radar's boresight to the middle of the gestures
 
 
@@ -30,11 +38,14 @@ def random_scene(
     distance_m: float | None = None,
     rig: Rig | None = None,
     hands: int = 1,
+    standing: bool = False,
 ) -> Scene:
     """A new person in a new room. A number of gestures means every kind in turn, shuffled.
 
     The kinds are those of hand6, or of dual8 for a rig of several radars, whose clocks then differ.
     Each of two `hands` makes that number of gestures, or they take the named ones in turn.
+    Someone `standing` uses the whole arm, and spends idle time on everyday actions; naming one of
+    those among the gestures implies it.
     """
     is_rig = rig is not None and len(rig.radars) > 1
     kinds = DUAL8 if is_rig else HAND6
@@ -45,15 +56,11 @@ def random_scene(
             f"a scene holds 0 to {MAX_GESTURES} gestures by 1 or 2 hands, and up to "
             f"{MAX_IDLE_S:g} idle seconds."
         )
-    if distance_m is not None and not 0.1 <= distance_m <= 10:
-        raise InputError(f"the distance is {distance_m:g} m, but must be from 0.1 to 10 m.")
-    rng, stage = np.random.default_rng(seed), Pose()
-    if rig and is_rig:
-        check_placed(rig)
-        stage = Pose(yaw_deg=rig.front_deg()).moved_to(rig.positions_m.mean(axis=0))
-        person = _seen_by_all(rig, stage, distance_m or rng.uniform(0.45, 1.25), rng)
-    else:
-        person = Person.random(rng, distance_m=distance_m)
+    standing = standing or (not isinstance(gestures, int) and bool(EVERYDAY.keys() & set(gestures)))
+    if standing and hands == 2:
+        raise InputError("someone who stands gestures with one hand. Drop --hands.")
+    rng = np.random.default_rng(seed)
+    person, stage = _cast(rig, distance_m, rng, standing=standing)
     if isinstance(gestures, int):
         each = (np.resize(rng.permutation(kinds), gestures) for _ in range(hands))
         scripts = [[str(kind) for kind in rng.permutation(script)] for script in each]
@@ -61,21 +68,63 @@ def random_scene(
         scripts = [list(gestures[hand::hands]) for hand in range(hands)]
     if hands == 2:
         scene = _two_hands(person, scripts, idle_s, rng)
+    elif standing:
+        scene = _posed(person, stand(person, scripts[0], rng, idle_s=idle_s), rng)
     elif count and set(scripts[0]) <= set(FINGER_STROKES):
         scene = _fingertip(person, scripts[0], idle_s, rng)
     else:
         motion = perform(person, scripts[0], rng, idle_s=idle_s)
         scene = _acted([(Performer(person, motion, rng), motion)])
-    radars_m = (
-        np.array([pose.relative_to(stage).position_m for pose in rig.poses]) if rig else np.zeros(3)
-    )
+    return _in_room(scene, person, rig, stage, rng)
+
+
+def measured_scene(
+    path: str | Path,
+    seed: int | Generator | None = None,
+    *,
+    gesture: str = NONE,
+    distance_m: float | None = None,
+    rig: Rig | None = None,
+) -> Scene:
+    """A CSV of measured movement, played by a new body in a new room, between two seconds of rest.
+
+    `gesture` labels all of it.
+    """
+    table, rng = read_motion(Path(path)), np.random.default_rng(seed)
+    person, stage = _cast(rig, distance_m, rng, standing=True)
+    with concerning(path):
+        moves = played(table, person, gesture)
+    if isinstance(moves, Skeleton):
+        return _in_room(_posed(person, moves, rng), person, rig, stage, rng)
+    return _in_room(_acted([(Performer(person, moves, rng), moves)]), person, rig, stage, rng)
+
+
+def _cast(
+    rig: Rig | None, distance_m: float | None, rng: Generator, *, standing: bool
+) -> tuple[Person, Pose]:
+    """Someone in view, and the axes in which they are placed."""
+    nearest_m = ARM_ROOM_M if standing else 0.1
+    if distance_m is not None and not nearest_m <= distance_m <= 10:
+        raise InputError(f"the distance is {distance_m:g} m, but must be from {nearest_m} to 10 m.")
+    if rig and len(rig.radars) > 1:
+        check_placed(rig)
+        stage = Pose(yaw_deg=rig.front_deg()).moved_to(rig.positions_m.mean(axis=0))
+        return _seen_by_all(rig, stage, distance_m or rng.uniform(0.45, 1.25), rng), stage
+    if standing:
+        distance_m = distance_m or rng.uniform(ARM_ROOM_M, 1.4)
+    return Person.random(rng, distance_m=distance_m), Pose()
+
+
+def _in_room(scene: Scene, person: Person, rig: Rig | None, stage: Pose, rng: Generator) -> Scene:
+    poses = rig.poses if rig else (Pose(),)
+    radars_m = np.array([pose.relative_to(stage).position_m for pose in poses])
     return replace(
         scene,
         moving=(*scene.moving, *rooms.other_movers(scene.moving[0], person, radars_m, rng)),
         still=(rooms.furniture(rng),),
         receiver=rooms.receiver(person, rng),
         stage=stage,
-        clocks=_clocks(rig, rng) if rig and is_rig else (),
+        clocks=_clocks(rig, rng) if rig and len(poses) > 1 else (),
     )
 
 
@@ -107,6 +156,16 @@ def _acted(arms: Sequence[tuple[Performer, Motion]]) -> Scene:
         moving=tuple(arm for arm, _ in arms),
         limbs=tuple(arm for arm, _ in arms),
         segments=tuple(sorted(segments, key=lambda segment: segment.start_s)),
+    )
+
+
+def _posed(person: Person, skeleton: Skeleton, rng: Generator) -> Scene:
+    figure = Figure(person, skeleton, rng)
+    return Scene(
+        duration_s=skeleton.duration_s,
+        moving=(figure,),
+        limbs=(figure,),
+        segments=skeleton.segments,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 
 from mmgesture.arrays import Floats
 from mmgesture.dsp.points import PointDetector, Points
@@ -25,6 +26,16 @@ class Firmware:
     threshold_db: float = 10.0
     removes_clutter: bool = True
     groups_peaks: bool = False
+    grouped_axes: tuple[bool, bool] = (True, True)  # range, Doppler
+
+    @classmethod
+    def random(cls, rng: Generator) -> Self:
+        return cls(
+            threshold_db=rng.uniform(8, 16),
+            removes_clutter=rng.random() < 0.55,
+            groups_peaks=rng.random() < 0.6,
+            grouped_axes=((True, True), (True, False), (False, True))[rng.choice([0, 0, 1, 2])],
+        )
 
     @classmethod
     def of(cls, commands: Commands) -> Self:
@@ -65,7 +76,7 @@ class Firmware:
         kept = np.lexsort((found.doppler_bin, found.range_bin))
         if self.groups_peaks:
             cells = np.column_stack([found.range_bin, found.doppler_bin])[kept]
-            is_beside = np.abs(cells[:, None] - cells).sum(axis=2) == 1
+            is_beside = np.abs(cells[:, None] - cells) @ np.where(self.grouped_axes, 1, 2) == 1
             kept = kept[~np.any(is_beside & (found.power[kept] > found.power[kept, None]), axis=1)]
         kept = kept[
             : max(int(_PORT_BYTES_PER_S * radar.frame_period_s) - _PACKET_BYTES, 0) // _POINT_BYTES

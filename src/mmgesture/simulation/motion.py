@@ -66,7 +66,7 @@ def perform(
     return actor.motion(until_s)
 
 
-def _rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Floats:
+def rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Floats:
     """For row vectors of (right, forward, up)."""
     matrix = np.eye(3)
     for degrees, plane in ((roll_deg, [0, 2]), (pitch_deg, [1, 2]), (yaw_deg, [0, 1])):
@@ -179,7 +179,7 @@ class _Actor:
             length_m = size_m = float(np.clip(person.stroke_m * size, 0.12, longest_m))
             duration_s = min(person.stroke_s * pace, 1.55, length_m / SLOWEST_STROKE_MPS)
         duration_s = max(duration_s, length_m / FASTEST_STROKE_MPS, 0.3)
-        turn = _rotation(
+        turn = rotation(
             person.slant_deg + rng.normal(0, 4),
             person.tilt_deg + rng.normal(0, 6),
             rng.normal(0, 10),

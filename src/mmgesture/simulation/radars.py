@@ -52,9 +52,12 @@ def dual_radar_rig() -> Rig:
     return Rig((aop, cascade), (Pose(), Pose(x_m=0.45, y_m=0.0, yaw_deg=-20.0)))
 
 
-def random_radar(seed: int | Generator | None = None) -> Radar:
+def random_radar(seed: int | Generator | None = None, *, for_points: bool = False) -> Radar:
     """64 to 256 samples, 32 to 128 loops, 10 to 30 frames a second, 60 or 77 GHz, and bins of up
     to 12.5 cm and 0.26 m/s.
+
+    Boards that send points mostly run TI's demo settings: 16 to 64 loops, and bins of 4 to 7 cm and
+    up to 0.65 m/s.
     """
     rng = np.random.default_rng(seed)
     name, tx_order, _ = _ARRAYS[rng.choice(len(_ARRAYS), p=[array[2] for array in _ARRAYS])]
@@ -65,8 +68,12 @@ def random_radar(seed: int | Generator | None = None) -> Radar:
     )
     start_frequency_hz = float(rng.choice([60e9, 77e9]))
     bandwidth_hz = SPEED_OF_LIGHT_MPS / (2 * log_uniform(rng, 0.038, 0.125))
+    bins_mps = 0.03, 0.26
+    if for_points:
+        loops, bins_mps = int(rng.choice([16, 32, 64], p=[0.6, 0.3, 0.1])), (0.06, 0.65)
+        bandwidth_hz = SPEED_OF_LIGHT_MPS / (2 * log_uniform(rng, 0.038, 0.07))
     wavelength_m = SPEED_OF_LIGHT_MPS / (start_frequency_hz + bandwidth_hz / 2)
-    active_s = min(wavelength_m / (2 * log_uniform(rng, 0.03, 0.26)), 0.98 * frame_period_s)
+    active_s = min(wavelength_m / (2 * log_uniform(rng, *bins_mps)), 0.98 * frame_period_s)
     chirp_s = active_s / (loops * len(tx_order))
     sampling_s = min(0.7 * chirp_s, 50e-6)
     settings = ChirpSettings(

@@ -1,22 +1,28 @@
 """What surrounds a person: furniture, walls, passers-by, and the receiver."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
 from mmgesture.arrays import Floats
-from mmgesture.simulation.bodies import HAND_M2, Body, Bystander, Ghost, Points, scatter
+from mmgesture.simulation.bodies import HAND_M2, Body, Bystander, Ghost, Points, Rebound, scatter
 from mmgesture.simulation.people import Person, log_uniform
 from mmgesture.simulation.scene import Receiver
 
 
 def other_movers(body: Body, person: Person, radars_m: Floats, rng: Generator) -> list[Body]:
-    """A passer-by, or a reflection off a wall that is clear of the person and the radars."""
+    """A passer-by, and multipath off a wall that is clear of the person and the radars."""
     movers: list[Body] = []
     if rng.random() < 0.15:
         behind_m = person.distance_m + person.torso_gap_m + rng.uniform(0.35, 1.5)
         movers.append(Bystander(np.array([rng.normal(0, 0.5), behind_m, 0]), rng))
     if rng.random() < 0.2:
         movers.append(_ghost(body, np.vstack([person.home_m, radars_m]), rng))
+    # These two paths depend on where the radar is, so they cannot serve several.
+    if len(radars_m) == 1 and rng.random() < 0.25:
+        wall = replace(_ghost(body, np.vstack([person.home_m, radars_m]), rng), is_one_way=True)
+        movers.append(wall if rng.random() < 0.6 else Rebound(body, log_uniform(rng, 0.05, 0.5)))
     return movers
 
 

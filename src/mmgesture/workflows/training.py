@@ -1,12 +1,15 @@
 """Training, and measuring a method on people it has not seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import reduce
 from typing import Any, Literal
 
-from mmgesture.datasets.splits import person_folds, random_split
+from mmgesture.datasets.splits import Split, person_folds, random_split
 from mmgesture.datasets.store import Dataset
 from mmgesture.errors import InputError
-from mmgesture.evaluation.clips import ClipReport, Outcome, evaluate
+from mmgesture.evaluation.clips import ClipReport, evaluate
+from mmgesture.evaluation.spotting import StreamReport, evaluate_stream
 from mmgesture.recognition.model import Model
 
 
@@ -17,7 +20,27 @@ def train(dataset: Dataset, **options: Any) -> Model:
     return training.train(dataset, **options)
 
 
-def cross_validate(
+def cross_validate(dataset: Dataset, **options: Any) -> ClipReport:
+    """Train and test on separate clips, by person whenever people are known.
+
+    `options` are `by`, `folds` (4), `on_fold`, and those of `train`. `by="random"` is the DDF-CT
+    paper's single 70/10/20 split.
+    """
+    split, trained = _folds(dataset, **options)
+    reports = (evaluate(part, model) for part, model in trained if part.clip_count)
+    return ClipReport(tuple(x for each in reports for x in each.outcomes), dataset.origin, split)
+
+
+def cross_validate_stream(
+    dataset: Dataset, *, threshold: float | None = None, **options: Any
+) -> StreamReport:
+    """As `cross_validate`, but each recording is a stream in which gestures must be spotted."""
+    split, trained = _folds(dataset, **options)
+    reports = (evaluate_stream(part, model, threshold=threshold) for part, model in trained)
+    return replace(reduce(StreamReport.joined, reports), split=split)
+
+
+def _folds(
     dataset: Dataset,
     *,
     by: Literal["person", "random"] | None = None,
@@ -25,11 +48,8 @@ def cross_validate(
     seed: int = 0,
     on_fold: Callable[[str], None] | None = None,
     **options: Any,
-) -> ClipReport:
-    """Train and test on separate clips, by person whenever people are known.
-
-    `by="random"` is the DDF-CT paper's single 70/10/20 split. `options` are those of `train`.
-    """
+) -> tuple[str, Iterator[tuple[Dataset, Model]]]:
+    """The split in words, and each part with a model that was trained without it."""
     by = by or ("person" if dataset.people else "random")
     if by == "person":
         if folds < 2:
@@ -44,10 +64,10 @@ def cross_validate(
         description = "random 70/10/20, so the same people may be on both sides"
     else:
         raise InputError(f"cannot split by {by!r}. Choose person or random.")
-    outcomes: list[Outcome] = []
-    for name, split in zip(names, splits, strict=True):
+
+    def trained(name: str, split: Split) -> tuple[Dataset, Model]:
         if on_fold:
             on_fold(name)
-        model = train(split.kept, seed=seed, by_person=by == "person", **options)
-        outcomes += evaluate(split.held_out, model).outcomes
-    return ClipReport(tuple(outcomes), dataset.origin, description)
+        return split.held_out, train(split.kept, seed=seed, by_person=by == "person", **options)
+
+    return description, map(trained, names, splits)

@@ -51,7 +51,8 @@ class DdfCt(Network):
         channels, ranges, columns = shape
         self.embedding_size = _WIDTH + ranges
         self.frame_cnn = _cnn(channels, (ranges, columns))
-        self.tcn = nn.Sequential(Tcn(_WIDTH, 48, levels=4, dropout=0.1), FrameAttention())
+        self.tcn = Tcn(_WIDTH, 48, levels=4, dropout=0.1)
+        self.attention = FrameAttention()
         self.sequence_head = nn.Linear(48, classes)
         self.range_time = nn.Sequential(
             _cnn(1, (WINDOW_STEPS, ranges)), nn.Dropout(0.2), nn.Linear(_WIDTH, classes)
@@ -63,6 +64,6 @@ class DdfCt(Network):
         return torch.cat([self.frame_cnn(maps[latest]), profile[latest]], dim=1)
 
     def classify(self, windows: Tensor) -> Tensor:
-        sequence = self.tcn(windows[..., :_WIDTH].transpose(1, 2)).mean(dim=2)
+        sequence = self.attention(self.tcn(windows[..., :_WIDTH]).transpose(1, 2)).mean(dim=2)
         range_time = self.range_time(windows[:, None, :, _WIDTH:])
         return torch.stack([self.sequence_head(sequence), range_time], dim=1)

@@ -6,10 +6,11 @@ and a hand is told from the torso behind it by how it moves before ranges are po
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from mmgesture.learning.networks.base import Network, TcnClassifier, normalised
+from mmgesture.learning.networks.base import TcnNetwork, normalised
 
-_ROW_FEATURES, _EMBEDDING = 28, 64
+_ROW_FEATURES = 28
 
 
 def column_flow(maps: Tensor) -> Tensor:
@@ -18,19 +19,21 @@ def column_flow(maps: Tensor) -> Tensor:
     This is Lucas and Kanade's estimate. A far swipe moves a fraction of a column a step, which
     learned filters pick up only slowly.
     """
-    both = maps[1:] + maps[:-1]
-    slope = (both[..., 2:] - both[..., :-2]) / 4
-    change = (maps[1:] - maps[:-1])[..., 1:-1]
-    return -(change * slope).sum(dim=-1) / ((slope * slope).sum(dim=-1) + 2e-3)
+    rows = maps.flatten(1)
+    both, change = rows[1:] + rows[:-1], rows[1:] - rows[:-1]
+    # Along whole maps, which vectorises far better than along rows; their ends are then left out.
+    slope = both.roll(-1, dims=1) - both.roll(1, dims=1)
+    inner = functional.pad(maps.new_ones(maps.shape[-1] - 2), (1, 1))
+    moved, steep = ((x * slope).view(-1, *maps.shape[1:]) @ inner for x in (change, slope))
+    return -4 * moved / (steep + 0.032)
 
 
-class RangeFlow(Network):
+class RangeFlow(TcnNetwork):
     distance: Tensor
 
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
         super().__init__(shape, classes)
         channels, ranges, columns = shape
-        self.embedding_size = _EMBEDDING
         self.register_buffer("distance", torch.linspace(0, 1, ranges), persistent=False)
         self.rows = nn.Sequential(
             nn.Linear(channels * columns, _ROW_FEATURES, bias=False),
@@ -41,12 +44,14 @@ class RangeFlow(Network):
         self.cnn = nn.Sequential(
             normalised(nn.Conv2d(_ROW_FEATURES + 3 * channels + 1, 32, 3, (1, 2), (0, 1)), 32),
             normalised(nn.Conv2d(32, 48, 3, (1, 2), (0, 1)), 48),
-            normalised(nn.Conv2d(48, _EMBEDDING, (1, 3), 1, (0, 1)), _EMBEDDING),
+            normalised(nn.Conv2d(48, self.embedding_size, (1, 3), 1, (0, 1)), self.embedding_size),
         )
-        self.classifier = TcnClassifier(_EMBEDDING, classes)
 
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
-        flow, maps = column_flow(maps), maps[1:]
+        # On a processor, in parts that stay in its cache.
+        part = len(maps) if maps.is_cuda else 48
+        parts = (maps[first : first + part + 1] for first in range(0, len(maps) - 1, part))
+        flow, maps = torch.cat([column_flow(each) for each in parts]), maps[1:]
         steps, _, ranges, _ = maps.shape
         # An angle's rate times its range is a sideways speed.
         sideways = torch.tanh(3 * flow * self.distance)
@@ -57,7 +62,3 @@ class RangeFlow(Network):
         image = torch.cat(rows, dim=2)[None].permute(0, 3, 1, 2)
         features: Tensor = self.cnn(image)
         return features[0].permute(1, 2, 0).max(dim=1).values
-
-    def classify(self, windows: Tensor) -> Tensor:
-        logits: Tensor = self.classifier(windows)
-        return logits

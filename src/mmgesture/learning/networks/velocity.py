@@ -4,26 +4,27 @@ import torch
 from torch import Tensor, nn
 
 from mmgesture.features.timeline import ENCODER_STEPS, WINDOW_STEPS
-from mmgesture.learning.networks.base import Network, TcnClassifier
+from mmgesture.learning.networks.base import Network, TcnNetwork
 
-_EMBEDDING = 64
 _PAPER_STEPS, _PAPER_UNITS = 20, 200
 
 
-class StrokeTcn(Network):
+class StrokeTcn(TcnNetwork):
     """The default. Direction and turning are given apart from speed, so that size matters less."""
 
     takes = "vectors"
 
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
         super().__init__(shape, classes)
-        self.embedding_size = _EMBEDDING
         layers: list[nn.Module] = []
         # Unpadded: with the turning, these use up the five steps of history.
-        for inputs in (2 * shape[0] + 3, _EMBEDDING):
-            layers += [nn.Conv1d(inputs, _EMBEDDING, 3), nn.BatchNorm1d(_EMBEDDING), nn.ReLU()]
+        for inputs in (2 * shape[0] + 3, self.embedding_size):
+            layers += [
+                nn.Conv1d(inputs, self.embedding_size, 3),
+                nn.BatchNorm1d(self.embedding_size),
+                nn.ReLU(),
+            ]
         self.cnn = nn.Sequential(*layers)
-        self.classifier = TcnClassifier(_EMBEDDING, classes)
 
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
         vectors = maps.flatten(1)
@@ -33,10 +34,6 @@ class StrokeTcn(Network):
         features: Tensor = self.cnn(torch.cat([steady[1:], 2 * turning], dim=1).T[None])
         return features[0].T
 
-    def classify(self, windows: Tensor) -> Tensor:
-        logits: Tensor = self.classifier(windows)
-        return logits
-
 
 def active_stretch(windows: Tensor) -> Tensor:
     """(clip, step, vector), cut to the steps that hold nearly all of its movement, as 20 steps."""
@@ -44,8 +41,8 @@ def active_stretch(windows: Tensor) -> Tensor:
     first, last = (
         (effort < share * effort[:, -1:]).sum(dim=1, keepdim=True) for share in (0.005, 0.995)
     )
-    places = first + (last - first) * torch.linspace(0, 1, _PAPER_STEPS)
-    weights = 1 - (places[..., None] - torch.arange(WINDOW_STEPS)).abs()
+    places = first + (last - first) * torch.linspace(0, 1, _PAPER_STEPS, device=windows.device)
+    weights = 1 - (places[..., None] - torch.arange(WINDOW_STEPS, device=windows.device)).abs()
     return weights.clamp(min=0) @ windows
 
 

@@ -1,0 +1,53 @@
+"""Putting gestures and other movement together, as they come in life and seldom in a data set.
+
+Recordings of gestures tend to be silent in between, and made at a set distance. A model can score
+well on them by firing after any silence, or at that distance. These mixtures take that away, for
+training and for testing.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from mmgesture.arrays import Array, Mask
+from mmgesture.features.recipes import Features, form_of
+
+
+def is_silent(features: Features) -> Mask:
+    """For each frame or step."""
+    return np.asarray(~features.maps.reshape(len(features.maps), -1).any(axis=1))
+
+
+def distance(features: Features) -> float:
+    """Of what moves: in metres for points, and rows for maps. NaN where that cannot be told."""
+    form, maps = form_of(features.maps), features.maps
+    if form == "vectors" or not maps.any():
+        return np.nan
+    if form == "points":
+        places_m = maps[:, 1:4, :, 0].swapaxes(1, 2)[maps[:, 0, :, 0] > 0].astype(np.float32)
+        return float(np.median(np.linalg.norm(places_m, axis=1)))
+    by_row = np.abs(maps).sum(axis=(0, 1, 3), dtype=float)
+    return float(np.average(np.arange(len(by_row)), weights=by_row))
+
+
+def moved_to(features: Features, wanted: float) -> Features:
+    """Straight out from the radar or toward it, to about that `distance`."""
+    if np.isnan(by := wanted - distance(features)):
+        return features
+    if form_of(features.maps) == "points":
+        sets = features.maps.copy()
+        sets[:, 2] = np.maximum(sets[:, 2] + by, 0.02) * sets[:, 0]
+        return Features(sets, features.profile)
+    rows = round(by)
+    return Features(
+        ndimage.shift(features.maps, (0, 0, rows, 0), order=0),
+        ndimage.shift(features.profile, (0, rows), order=0),
+    )
+
+
+def spliced(where: Mask, inside: Features, outside: Features | None = None) -> Features:
+    """The frames of `inside` where marked, and elsewhere those of `outside`, or silence."""
+
+    def choose(one: Array, other: Array | int) -> Array:
+        return np.where(where.reshape(-1, *[1] * (one.ndim - 1)), one, other)
+
+    return Features(*map(choose, inside, outside or (0, 0)))

@@ -1,0 +1,77 @@
+"""Stored features through a model, as the recogniser would take them."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mmgesture.arrays import Floats
+from mmgesture.datasets.store import Dataset, Take
+from mmgesture.errors import InputError
+from mmgesture.features.recipes import Features
+from mmgesture.features.timeline import (
+    CLIP_DELAY_STEPS,
+    ENCODER_STEPS,
+    WINDOW_STEPS,
+    resample,
+    with_lead_in,
+)
+from mmgesture.radar.segments import Segment
+from mmgesture.recognition.model import Model, person_digest
+
+_STEPS_AT_ONCE = 128
+
+
+def check_suited(dataset: Dataset, model: Model) -> None:
+    if dataset.recipe != model.card.recipe:
+        raise InputError(
+            f"{dataset.path}: holds other features ({dataset.recipe.kind}) than {model.name} takes "
+            f"({model.card.recipe.kind}), or another grid. Import it with the model's --features."
+        )
+    for resolution in {item.resolution for item in dataset.recordings}:
+        model.check_fit(resolution)
+
+
+def split_of(dataset: Dataset, model: Model) -> str:
+    """In words, whether the model has met these people."""
+    lessons = [model.card.trained_on, *model.card.adapted_to]
+    alike = [item for item in lessons if dataset.origin in item.origin.split(" + ")]
+    if alike and not (dataset.people and all(item.people for item in alike)):
+        return "people not known, so the clips may overlap with training"
+    met = {person for item in alike for person in item.people}
+    if seen := set(map(person_digest, dataset.people)) & met:
+        return f"{len(seen)} of {len(dataset.people)} people were in training"
+    return "people not in training"
+
+
+def steps_of(take: Take, step_s: float) -> Iterator[Features]:
+    """Each step of a whole recording."""
+    frame_edges_s = take.recording.frame_edges_s
+    count = math.ceil(take.recording.duration_s / step_s - 1e-9)
+    for first in range(0, count, _STEPS_AT_ONCE):
+        edges_s = np.arange(first, min(first + _STEPS_AT_ONCE, count) + 1) * step_s
+        yield from map(Features, *resample(take.features, frame_edges_s, edges_s))
+
+
+def embed(model: Model, take: Take, edges_s: Floats) -> Floats:
+    """(step, embedding) for the steps between these edges, with zeros outside the recording."""
+    duration_s = take.recording.duration_s
+    embeddings = np.zeros((len(edges_s) - 1, model.embedding_size), np.float32)
+    if len(inside := np.flatnonzero((edges_s[1:] > 1e-9) & (edges_s[:-1] < duration_s - 1e-9))):
+        within_s = edges_s[inside[0] : inside[-1] + 2]
+        steps = with_lead_in(resample(take.features, take.recording.frame_edges_s, within_s))
+        for first, position in enumerate(inside):
+            history = (array[first : first + ENCODER_STEPS] for array in steps)
+            embeddings[position] = model.encode(Features(*history))
+    return embeddings
+
+
+def window_of(
+    model: Model, take: Take, segment: Segment, faster: float = 1.0, delay: float = CLIP_DELAY_STEPS
+) -> tuple[Floats, float]:
+    """The embeddings that the recogniser would classify, had it spotted this segment, and how many
+    steps before their end it began. `faster` plays it at another pace.
+    """
+    step_s = model.card.step_s * faster
+    edges_s = segment.end_s + (np.arange(-WINDOW_STEPS - ENCODER_STEPS, 1) + delay) * step_s
+    return embed(model, take, edges_s), (edges_s[-1] - segment.start_s) / step_s
