@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+DATA ?= ../shared/data
+MODELS = src/mmgesture/recognition/models
 
-.PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs hand6 dual8
+.PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs accuracy-measured accuracy-people
+.PHONY: hand6 dual8 hand6-points arm10
 
 demo: $(VENV)/.installed
 	@$(BIN)/mmgesture demo
@@ -18,7 +21,7 @@ lint: $(VENV)/.installed-dev
 
 fuzz: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet atheris
-	for parser in cfg log json xml card pcap array uart table index toml manifest; do \
+	for parser in cfg log json xml card pcap array uart table index toml manifest motion; do \
 		$(BIN)/python tests/fuzzing.py $$parser -max_total_time=600 || exit; done
 
 # The peers get an environment of their own; mmwcore needs Python 3.12.
@@ -32,18 +35,39 @@ accuracy: $(VENV)/.installed
 accuracy-rigs: $(VENV)/.installed
 	$(BIN)/python benchmarks/rigs.py
 
+accuracy-measured: build/motion $(VENV)/.installed
+	for model in hand6 dual8; do $(BIN)/python benchmarks/measured.py $< --model $$model || exit; done
+
+accuracy-people: $(VENV)/.installed-dev
+	for job in soli new_person new_gesture mhomeges everyday markovic; do \
+		$(BIN)/python benchmarks/people.py $$job --data $(DATA) || exit; done
+
+build/motion build/mhomeges:
+	$(PYTHON) -m tarfile --extract $(DATA)/$(@F).tar.xz build
+
 hand6: build/hand6-scenes $(VENV)/.installed-dev
-	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/hand6.mmg \
-		--epochs 13 --no-augment --overwrite
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 8 --overwrite
 
 build/hand6-scenes: | $(VENV)/.installed
-	$(BIN)/mmgesture simulate $@ --scenes 6000 --seed 1
+	$(BIN)/mmgesture simulate $@ --scenes 3600 --seed 1
 
 dual8: build/dual8-scenes $(VENV)/.installed-dev
-	$(BIN)/mmgesture train $< --out src/mmgesture/recognition/models/dual8.mmg --epochs 15 --overwrite
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 10 --overwrite
 
 build/dual8-scenes: | $(VENV)/.installed
-	$(BIN)/mmgesture simulate $@ --scenes 2400 --features velocity --seed 1
+	$(BIN)/mmgesture simulate $@ --scenes 1400 --features velocity --seed 1
+
+hand6-points: build/hand6-points-scenes $(VENV)/.installed-dev
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --overwrite
+
+build/hand6-points-scenes: | $(VENV)/.installed
+	$(BIN)/mmgesture simulate $@ --scenes 2000 --points --seed 1
+
+arm10: build/arm10-set $(VENV)/.installed-dev
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --overwrite
+
+build/arm10-set: | build/mhomeges $(VENV)/.installed
+	$(BIN)/mmgesture import build/mhomeges $@ --layout mhomeges
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -229,6 +229,12 @@ def manifest(path):
     read_manifest(path)
 
 
+def motion(path):
+    from mmgesture.formats.motion_table import read_motion
+
+    read_motion(path)
+
+
 def encoded(*texts):
     return lambda: [text.encode() for text in texts]
 
@@ -255,6 +261,7 @@ PARSERS = {
         rig,
     ),
     "manifest": ("b.csv", encoded("capture,gesture,start_s,end_s\na.bin,push,1,2.5\n"), manifest),
+    "motion": ("b.csv", encoded("t_s,x_m,y_m,z_m\n0,0,0.1,0\n0.05,0.02,,0\n"), motion),
 }
 
 

@@ -12,9 +12,10 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert names["score"].right == 2
     assert names["named"][-1] == "letter_z"
     assert names["report"].accuracy == 1
+    assert names["taught"].card.labels == ("in", "out", "across")
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"

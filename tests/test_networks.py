@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional
 
 from mmgesture.learning.export import export_graphs
+from mmgesture.learning.muon import Muon
 from mmgesture.learning.networks import ARCHITECTURES
 from mmgesture.learning.networks.ddf_ct import FrameAttention
 from mmgesture.learning.networks.deformable import DeformableConv2d
@@ -41,9 +42,11 @@ def test_exported_graphs_equal_the_network(name):
     for graph, data in export_graphs(pipeline, shape).items():
         session = onnxruntime.InferenceSession(data)
         inputs = {item.name: torch.rand(item.shape) for item in session.get_inputs()}
-        (found,) = session.run(None, {key: value.numpy() for key, value in inputs.items()})
-        np.testing.assert_allclose(found, methods[graph](**inputs).detach(), atol=1e-4)
-    assert (found.shape, found.sum()) == ((5,), pytest.approx(1))
+        found = session.run(None, {key: value.numpy() for key, value in inputs.items()})
+        made = methods[graph](**inputs)
+        for one, other in zip(found, made if graph == "classifier" else [made], strict=True):
+            np.testing.assert_allclose(one, other.detach(), atol=1e-4)
+    assert (found[0].shape, found[0].sum()) == ((5,), pytest.approx(1))
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
@@ -88,7 +91,7 @@ def test_ddf_ct_votes_between_its_two_streams():
     both = streams(maps, profile)
     assert (streams(2 * maps, profile) != both).any(dim=1).tolist() == [True, False]
     assert (streams(maps, 2 * profile) != both).any(dim=1).tolist() == [False, True]
-    vote = pipeline.classify(pipeline.encode(maps, profile))
+    vote, _ = pipeline.classify(pipeline.encode(maps, profile))
     torch.testing.assert_close(vote, (both[0].softmax(0) + both[1].softmax(0)) / 2)
 
 
@@ -96,3 +99,12 @@ def test_column_flow_recovers_a_shift_of_a_fraction_of_a_column():
     columns = torch.arange(32.0)
     blobs = [gain * torch.exp(-(((columns - at) / 4) ** 2)) for at, gain in [(15, 1), (15.3, 0.8)]]
     assert column_flow(torch.stack(blobs)[:, None, None]).item() == pytest.approx(0.3, abs=0.02)
+
+
+def test_muon_steps_equally_far_along_every_direction_of_a_slope():
+    left, right = (torch.linalg.qr(torch.randn(size, 16)).Q for size in (24, 60))
+    weight = torch.zeros(24, 20, 3, requires_grad=True)
+    weight.grad = (left * torch.logspace(0, -1.5, 16) @ right.T).view(24, 20, 3)
+    Muon([weight], weight_decay=0).step(1 / (0.2 * 60**0.5))
+    along = torch.diag(left.T @ weight.detach().flatten(1) @ right)
+    assert along.tolist() == pytest.approx([-1] * 16, abs=0.35)

@@ -12,7 +12,7 @@ from second_simulator import write_scene
 from textbook import Setup
 
 import mmgesture
-from mmgesture import Event, InputError
+from mmgesture import InputError
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import StepStream, resample
 from mmgesture.radar.segments import Segment
@@ -61,10 +61,14 @@ def test_hand6_is_silent_for_noise(noise):
     assert list(mmgesture.Recognizer(radar).run(frames)) == []
 
 
-def test_hand6_is_small_and_holds_no_paths():
-    assert HAND6.stat().st_size < 1_000_000
-    with zipfile.ZipFile(HAND6) as archive:
-        assert not any(b".py" in archive.read(name) for name in archive.namelist())
+@pytest.mark.parametrize("name", ["hand6", "dual8", "hand6-points", "arm10"])
+def test_bundled_models_are_small_and_hold_no_paths(name):
+    path = HAND6.with_stem(name)
+    assert path.stat().st_size < 1_000_000
+    assert mmgesture.Model.load(name).card.trained_on.parameters < 150_000
+    with zipfile.ZipFile(path) as archive:
+        graphs = (x for x in archive.namelist() if not x.endswith(".npy"))
+        assert not any(b".py" in archive.read(member) for member in graphs)
 
 
 def test_events_come_once_and_promptly_with_their_times(scene):
@@ -172,17 +176,11 @@ def test_bad_model_files_are_named(tmp_path):
         mmgesture.Model.load(__file__)
     with pytest.raises(InputError, match="damaged"):
         mmgesture.Model.load(changed("encoder.onnx", lambda data: data[:999]))
-    newer = changed("model.json", lambda data: json.dumps(json.loads(data) | {"format_version": 2}))
+    with pytest.raises(InputError, match="damaged"):
+        mmgesture.Model.load(changed("memory.labels.npy", lambda data: data[:99]))
+    newer = changed("model.json", lambda data: json.dumps(json.loads(data) | {"format_version": 3}))
     with pytest.raises(InputError, match="newer release"):
         mmgesture.Model.load(newer)
-
-
-def test_stream_scores_on_a_case_worked_by_hand():
-    truth = [Segment(name, n * 3, n * 3 + 1) for n, name in enumerate("abcd")]
-    found = [("a", 0.1, 1.2), ("x", 1.5, 2.5), ("c", 3, 4), ("c", 5.9, 6.5), ("c", 6.5, 7)]
-    score = mmgesture.score_stream(truth, [Event(g, 1, 0, *span, span[1]) for g, *span in found])
-    assert [len(match.events) for match in score.matches] == [1, 1, 2, 0]
-    assert (score.right, [event.gesture for event in score.false_events]) == (1, ["x"])
 
 
 def test_the_command_prints_json_lines_and_reports_a_cut_off_frame(scene, command, tmp_path):

@@ -1,3 +1,4 @@
+from .adaptation.teaching import adapt as adapt
 from .datasets.captures import import_folders as import_folders
 from .datasets.importers import import_arrays as import_arrays
 from .datasets.importers import import_soli as import_soli

@@ -26,6 +26,7 @@ app.command()(captures.simulate)
 app.command("import")(learning.import_)
 app.command()(learning.train)
 app.command()(learning.evaluate)
+app.command()(learning.adapt)
 
 
 def main() -> None:

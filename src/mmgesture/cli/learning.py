@@ -27,7 +27,7 @@ Architecture = Annotated[
 Preset = Annotated[
     str | None, Option(metavar="NAME", help="The training recipe: default, ddf-ct or dual-radar.")
 ]
-Epochs = Annotated[int | None, Option(min=1, help="At most this many. By default, the preset's.")]
+Epochs = Annotated[int | None, Option(min=1, help="By default, to suit the preset and the data.")]
 By = Annotated[
     Literal["person", "random"] | None,
     Option(help="How clips are held out. By person whenever people are known."),
@@ -88,7 +88,7 @@ def train(
         str | None, Option(metavar="PEOPLE", help="Keep these people for testing, such as 2,3.")
     ] = None,
     augment: Annotated[
-        bool, Option(help="Vary the clips. A large simulated set does better without.")
+        bool, Option(help="Vary the clips, and make hard negatives.")
     ] = True,
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,
@@ -173,3 +173,27 @@ def evaluate(
         (charts.draw_trade_off if stream else charts.draw_confusion)(
             report, plot, overwrite=overwrite
         )
+
+
+def adapt(
+    dataset: Annotated[Path, Argument(help="A data set of a few examples.")],
+    model: Annotated[str, Option(metavar="NAME|FILE", help="The model to start from.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    people: Annotated[
+        str | None, Option(metavar="NAMES", help="Use only these people, such as 2,3.")
+    ] = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Fit a model to a person, or teach it a gesture, from a few examples."""
+    from mmgesture.files import check_writable
+
+    check_writable(out, overwrite=overwrite)
+    examples, before = mmgesture.Dataset.open(dataset), mmgesture.Model.load(model)
+    if people:
+        examples = examples.of_people(shared.names(people))
+    with shared.progress_bar("Adapting") as progress:
+        after = mmgesture.adapt(examples, before, progress=progress)
+    after.save(out, overwrite=overwrite)
+    added = ", ".join(after.card.labels[len(before.card.labels) :])
+    clips = after.card.adapted_to[-1].clips
+    show([f"{out}: {model}, adapted to {clips} clips{f'; new: {added}' if added else ''}."])

@@ -6,7 +6,6 @@ training and for testing.
 """
 
 import numpy as np
-from scipy import ndimage
 
 from mmgesture.arrays import Array, Mask
 from mmgesture.features.recipes import Features, form_of
@@ -37,10 +36,11 @@ def moved_to(features: Features, wanted: float) -> Features:
         sets = features.maps.copy()
         sets[:, 2] = np.maximum(sets[:, 2] + by, 0.02) * sets[:, 0]
         return Features(sets, features.profile)
-    rows = round(by)
+    sources = np.arange(count := features.profile.shape[1]) - round(by)
+    is_known = (sources >= 0) & (sources < count)
     return Features(
-        ndimage.shift(features.maps, (0, 0, rows, 0), order=0),
-        ndimage.shift(features.profile, (0, rows), order=0),
+        features.maps.take(sources, axis=2, mode="clip") * is_known[:, None],
+        features.profile.take(sources, axis=1, mode="clip") * is_known,
     )
 
 

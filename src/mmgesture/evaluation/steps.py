@@ -35,7 +35,7 @@ def check_suited(dataset: Dataset, model: Model) -> None:
 def split_of(dataset: Dataset, model: Model) -> str:
     """In words, whether the model has met these people."""
     lessons = [model.card.trained_on, *model.card.adapted_to]
-    alike = [item for item in lessons if dataset.origin in item.origin.split(" + ")]
+    alike = [item for item in lessons if item.origin == dataset.origin]
     if alike and not (dataset.people and all(item.people for item in alike)):
         return "people not known, so the clips may overlap with training"
     met = {person for item in alike for person in item.people}

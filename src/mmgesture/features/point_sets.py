@@ -8,7 +8,7 @@ from mmgesture.dsp.fixtures import FixtureFilter
 SLOTS = 32
 CHANNELS = ("present", "x_m", "y_m", "z_m", "velocity_mps", "strength", "crowd")
 _REACH_M, _FASTEST_MPS = 8.0, 8.0  # nothing beyond these is an arm
-_CROWDED = 64
+CROWDED = 64
 
 
 class PointSets:
@@ -32,5 +32,5 @@ class PointSets:
             chosen = points[np.lexsort(points.T)[np.arange(SLOTS) * count // SLOTS]]
             ranks = sum(np.searchsorted(levels, chosen[:, 4], side) for side in ("left", "right"))
             slots[0], slots[1:5, :, 0], slots[5, :, 0] = 1, chosen[:, :4].T, ranks / (2 * count)
-            slots[6] = np.log1p(count) / np.log1p(_CROWDED)
+            slots[6] = np.log1p(count) / np.log1p(CROWDED)
         return slots

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mmgesture.arrays import Floats
+from mmgesture.arrays import Floats, Indices, Mask
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, form_of
 
@@ -24,6 +24,22 @@ def agreeing_steps(step_s: float) -> int:
     A gesture is due from half as many after its end, late enough to tell a stop from a turn.
     """
     return 3 if step_s < 0.09 else 2
+
+
+def due_steps(count: int, spans: Floats, agreeing: int) -> tuple[Mask, Mask, Floats, Indices]:
+    """For each step, given gestures as (start, end): whether one is due, whether that is to be
+    scored, the steps since its end and of its duration, and its number.
+    """
+    ends, earliest = np.arange(count) + 1.0, agreeing / 2  # a step is over at its end
+    due, is_near = np.zeros((2, count), bool)
+    timing, which = np.zeros((count, 2), np.float32), np.zeros(count, np.int64)
+    for number, (start, end) in enumerate(spans):
+        since = ends - end
+        zone = (since >= earliest) & (since <= LATEST_STEPS)
+        is_near |= (since > -earliest) & (since < LATEST_STEPS + 3)
+        due[zone], which[zone] = True, number
+        timing[zone, 0], timing[zone, 1] = since[zone], end - start
+    return due, due | ~is_near, timing, which
 
 
 def window_steps(since_start_steps: float) -> int:

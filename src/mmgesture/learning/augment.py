@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from mmgesture.arrays import Floats, Mask
-from mmgesture.features.recipes import Features, Recipe, form_of
+from mmgesture.features.point_sets import CROWDED, SLOTS
+from mmgesture.features.recipes import DdfCtRecipe, Features, MapRecipe, Recipe, form_of
 from mmgesture.radar.pose import turn
 from mmgesture.radar.segments import NONE
 
@@ -17,6 +18,7 @@ _OPPOSITES = (
     ("clockwise", "counterclockwise"),
     ("cw", "ccw"),
 )
+_FAINT_CHANCE, _GHOST_CHANCE = 0.3, 0.15
 _SYMMETRIC = frozenset({NONE, "push", "pull", "swipe_up", "swipe_down"})
 
 
@@ -50,7 +52,9 @@ def mirrored(steps: Features, recipe: Recipe) -> Features:
     """With left and right changed round."""
     if (form := form_of(steps.maps)) == "maps":
         maps = steps.maps[..., ::-1]
-        is_sine = getattr(recipe, "grid").angle_spacing == "sine"  # noqa: B009 - any raw recipe
+        is_sine = (
+            isinstance(recipe, MapRecipe | DdfCtRecipe) and recipe.grid.angle_spacing == "sine"
+        )
         # The bins of an angle FFT have one more on the left.
         return Features(np.roll(maps, 1, axis=-1) if is_sine else maps, steps.profile)
     maps = steps.maps.copy()
@@ -86,6 +90,8 @@ def _vary_points(steps: Features, rng: Generator, faster: float) -> Features:
     Range and angles are varied apart, since a radar measures the first far better.
     """
     sets = steps.maps[..., 0].copy()
+    if rng.random() < _FAINT_CHANCE:
+        sets = _fainter(sets, rng)
     present = sets[:, 0]
     if not (count := present.sum()):
         return steps
@@ -99,7 +105,7 @@ def _vary_points(steps: Features, rng: Generator, faster: float) -> Features:
     sines += middle + rng.normal(0, [[0.06], [0.1]])
     if rng.random() < 0.3:
         sines += rng.normal(0, rng.uniform(0, 0.08), sines.shape)
-    if rng.random() < 0.25:
+    if rng.random() < _GHOST_CHANCE:
         shares = rng.uniform(0, 0.5, (len(sets), 1)) * (rng.random((len(sets), 1)) < 0.3)
         is_ghost = rng.random(present.shape) < shares
         range_m += is_ghost * rng.uniform(0.3, 2.5, shares.shape)
@@ -112,6 +118,19 @@ def _vary_points(steps: Features, rng: Generator, faster: float) -> Features:
     sets[:, 4] *= size * faster * brisker
     sets[:, 6] *= denser
     return Features(sets[..., None], np.abs(sets[:, 4]))
+
+
+def _fainter(sets: Floats, rng: Generator) -> Floats:
+    """As at a higher threshold: each frame keeps its strongest points, and thin frames go."""
+    counts = np.expm1(sets[:, 6, :1] * np.log1p(CROWDED))
+    kept = np.ceil(counts * rng.uniform(0.25, 1) - rng.uniform(0, 3) * rng.random(counts.shape))
+    lost = 1 - np.clip(kept / np.maximum(counts, 1), 1 / SLOTS, 1)
+    # Slots run from weak to strong.
+    chosen = (SLOTS * lost + (1 - lost) * np.arange(SLOTS)).astype(int)
+    sets = np.take_along_axis(sets, chosen[:, None], axis=2)
+    sets[:, 5] = np.maximum(sets[:, 5] - lost, 0) / (1 - lost)
+    sets[:, 6] = np.log1p(np.maximum(kept, 0)) / np.log1p(CROWDED)
+    return np.asarray(sets * sets[:, :1] * (kept > 0)[:, None])
 
 
 def _vary_maps(steps: Features, rng: Generator) -> Features:

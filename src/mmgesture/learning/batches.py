@@ -63,7 +63,7 @@ def _pause(length: int, rng: Generator) -> Indices:
 class _Builder:
     def __init__(self, labels: Sequence[str], step_s: float, size: int, rng: Generator) -> None:
         self._labels, self._size, self._rng = labels, size, rng
-        self._earliest = timeline.agreeing_steps(step_s) / 2
+        self._agreeing = timeline.agreeing_steps(step_s)
         self._steps: list[Features] = []
         self._used = 0
         self._timeline: list[int] = [0] * timeline.CONTEXT_STEPS
@@ -81,7 +81,7 @@ class _Builder:
     def _break(self) -> None:
         """The end of one stream. Most are shorter than the spotter sees, which saves time."""
         longest = timeline.CONTEXT_STEPS
-        self._timeline += [0] * min(int(self._rng.integers(12, longest * 1.3)), longest)
+        self._timeline += [0] * min(int(self._rng.integers(12, longest + 20)), longest)
 
     def add(self, piece: Piece) -> None:
         steps, spans, is_whole = piece
@@ -120,24 +120,19 @@ class _Builder:
     def finish(self, *, padded: bool) -> Batch:
         indices = np.array(self._timeline + [0] * int(LATEST_STEPS + 1))
         indices = np.pad(indices, (0, -len(indices) % (256 if padded else 64)))
-        ends = np.arange(len(indices)) + 1.0  # a step is over at its end
-        due, scored = np.zeros(len(ends), bool), np.ones(len(ends), bool)
-        timing, named = np.zeros((len(ends), 2), np.float32), np.zeros(len(ends), np.int64)
-        gestures = [span for span in self._whole if span.label != NONE]
-        for span in self._cut + gestures:
-            scored[(span.end - self._earliest < ends) & (ends < span.end + LATEST_STEPS + 3)] = (
-                False
-            )
-        for span in gestures:
-            since = ends - span.end
-            zone = (since >= self._earliest) & (since <= LATEST_STEPS)
-            due[zone], scored[zone], named[zone] = True, True, self._labels.index(span.label)
-            timing[zone, 0], timing[zone, 1] = since[zone], span.end - span.start
+        rows = [
+            (self._labels.index(x.label), x.start, x.end) for x in self._whole if x.label != NONE
+        ]
+        whole, cut = (np.reshape(x, (-1, 3)) for x in (rows, [(-1, *x[1:]) for x in self._cut]))
+        due, scored, timing, which = timeline.due_steps(len(indices), whole[:, 1:], self._agreeing)
+        may_be_due, is_far, *_ = timeline.due_steps(len(indices), cut[:, 1:], self._agreeing)
+        scored &= due | (is_far & ~may_be_due)
+        named = np.r_[whole[:, 0], 0].astype(np.int64)[which]
 
         clips = self.clips // 16 * 16 + 16 if padded else max(self.clips, 2)
         windows, labels = np.zeros((clips, WINDOW_STEPS), np.int64), np.full(clips, -1, np.int64)
         for row, span in enumerate(self._whole):
-            stop = round(span.end + self._rng.uniform(self._earliest, LATEST_STEPS))
+            stop = round(span.end + self._rng.uniform(self._agreeing / 2, LATEST_STEPS))
             first = span.start - timeline.LEAD_STEPS + self._rng.uniform(-3, 3)
             places = np.arange(stop - WINDOW_STEPS, stop)
             windows[row] = indices[places] * (places >= first)
@@ -149,7 +144,5 @@ class _Builder:
         spare = self._size - self._used if padded else -self._used % 32
         filler = Features(*(np.repeat(array[-1:], spare, axis=0) for array in self._steps[-1]))
         maps, profile = timeline.joined([*self._steps, filler])
-        spans = [(self._labels.index(label), start, end) for label, start, end in gestures]
-        spans += [(-1, start, end) for _, start, end in self._cut]
         marks = indices, due, scored, timing, named
-        return Batch(maps, profile, *marks, windows, labels, np.reshape(spans, (-1, 3)))
+        return Batch(maps, profile, *marks, windows, labels, np.vstack([whole, cut]))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from mmgesture.arrays import Mask
+from mmgesture.arrays import Indices, Mask
 from mmgesture.datasets import mixing
 from mmgesture.datasets.store import Take
 from mmgesture.features import timeline
@@ -17,7 +17,7 @@ from mmgesture.features.timeline import ENCODER_STEPS
 from mmgesture.learning import augment
 from mmgesture.radar.segments import NONE
 
-_PIECE_STEPS = 150  # longer recordings are cut into pieces of about this length
+_PIECE_STEPS = 90  # longer recordings are cut into pieces of about this length
 _CLOSE_CUT_CHANCE = 0.4  # users also recognise captures that start and stop with the gesture
 _IDLE_STEPS = 8  # after this much silence, more of it teaches little
 _BACKGROUND_SHARE = 0.2  # at least, of the pieces, if some recordings hold no gesture
@@ -58,7 +58,7 @@ class Cutter:
         self.steps = float(lengths.sum() + ENCODER_STEPS * len(takes))  # that are worth encoding
         self.clips = sum(len(take.recording.segments) for take in takes)
         order = np.repeat(np.arange(len(takes)), np.ceil(lengths / _PIECE_STEPS).astype(int))
-        is_background = np.array([not takes[index].recording.gestures for index in order])
+        is_background = np.array([not takes[n].recording.gestures for n in order.tolist()])
         self._backgrounds, self._performed = order[is_background], order[~is_background]
         repeats = _BACKGROUND_SHARE / max(is_background.mean(), 1e-9)
         extra = min(math.ceil(repeats), _MOST_REPEATS) - 1
@@ -112,7 +112,7 @@ class Cutter:
         ]
         return Piece(timeline.resample(features, frame_edges_s, edges_s), spans, count == total)
 
-    def _other(self, among: Sequence[int] | np.ndarray, count: int, rng: Generator) -> Features:
+    def _other(self, among: Indices, count: int, rng: Generator) -> Features:
         return self._cut(self._takes[rng.choice(among)], count, 1.0, rng, is_lossy=False).steps
 
     def _hardened(self, steps: Features, rng: Generator) -> Features:

@@ -23,9 +23,9 @@ class Preset:
 
 PRESETS = {
     "default": Preset(
-        learning_rate=4e-3,
+        learning_rate=8e-3,
         schedule="anneal",
-        epochs=40,
+        epochs=24,
         is_orthogonal=True,
         weight_decay=0.05,
         label_smoothing=0.05,

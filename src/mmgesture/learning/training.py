@@ -17,6 +17,7 @@ from mmgesture.features.timeline import CLIP_DELAY_STEPS, WINDOW_STEPS, agreeing
 from mmgesture.learning.batches import Batcher
 from mmgesture.learning.calibration import calibrate
 from mmgesture.learning.export import export_graphs
+from mmgesture.learning.memory import remember
 from mmgesture.learning.networks import ARCHITECTURES
 from mmgesture.learning.pieces import Cutter
 from mmgesture.learning.pipeline import Pipeline
@@ -24,9 +25,12 @@ from mmgesture.learning.presets import PRESETS
 from mmgesture.learning.trainer import Epoch, Trainer, validation_batches
 from mmgesture.radar.resolution import HAND_LIMITS, Resolution
 from mmgesture.radar.segments import NONE
+from mmgesture.recognition.confidence import confidence
+from mmgesture.recognition.lessons import Lessons
 from mmgesture.recognition.model import Model, ModelCard, TrainedOn, person_digest
 
-_THRESHOLD = 0.6
+# The least evidence for an event by default. Calibration says how often that much is right.
+_OPERATING_POINT = 0.35, 0.5
 _SMALLEST_MAP = 8  # networks halve a map three times
 _BATCH_STEPS, _MOST_BATCH_STEPS = 1024, 4096
 _MOST_BATCHES = 12_000  # in all, before batches grow
@@ -100,13 +104,14 @@ def train(
         calibration = calibrate(pipeline, validation_batches(watched), labels, agreeing)
         for epoch in trainer.finish(everything):
             report(epoch)
+        memory = remember(pipeline, everything, len(labels))
 
     resolutions = [item.resolution for item in dataset.recordings if item.resolution]
     card = ModelCard(
         labels=tuple(labels),
         recipe=dataset.recipe,
         step_s=step_s,
-        threshold=_THRESHOLD,
+        threshold=max(round(confidence(*_OPERATING_POINT, calibration), 2), 0.05),
         calibration=calibration,
         agreeing_steps=agreeing,
         limits=Resolution.coarsest([HAND_LIMITS, *resolutions]) if resolutions else None,
@@ -121,7 +126,7 @@ def train(
             seed=seed,
         ),
     )
-    return Model(card, export_graphs(pipeline.cpu(), shape))
+    return Model(card, export_graphs(pipeline.cpu(), shape), Lessons(memory))
 
 
 def _choose(choices: Mapping[str, Choice], name: str, kind: str) -> Choice:

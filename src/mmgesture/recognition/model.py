@@ -1,4 +1,4 @@
-"""A model is one zip file: `model.json`, and three ONNX graphs. Nothing in it is pickled.
+"""A model is one zip file: `model.json`, three ONNX graphs and its lessons. Nothing is pickled.
 
 steps -> encoder -> embeddings -> spotter:    has a gesture just ended, and how long was it?
                                -> classifier: which one?
@@ -8,6 +8,7 @@ import hashlib
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -19,12 +20,13 @@ from mmgesture.arrays import Floats
 from mmgesture.errors import InputError, concerning
 from mmgesture.features.feeds import Feed, open_feed
 from mmgesture.features.recipes import Features, Recipe
-from mmgesture.features.timeline import WINDOW_STEPS, window_steps
+from mmgesture.features.timeline import CONTEXT_STEPS, WINDOW_STEPS, window_steps
 from mmgesture.files import parse_header, staged
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE
 from mmgesture.recognition.confidence import UNCALIBRATED, Calibration
+from mmgesture.recognition.lessons import Lessons
 
 GRAPHS = ("encoder", "spotter", "classifier")
 MAX_MODEL_BYTES = 256 << 20
@@ -37,21 +39,18 @@ def person_digest(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:10]
 
 
-class TrainedOn(BaseModel, frozen=True):
+class Data(BaseModel, frozen=True):
     origin: str
     clips: int
     people: tuple[str, ...]  # see person_digest
+
+
+class TrainedOn(Data, frozen=True):
     architecture: str
     parameters: int
     preset: str
     epochs: int
     seed: int
-
-
-class AdaptedTo(BaseModel, frozen=True):
-    origin: str
-    clips: int
-    people: tuple[str, ...]
 
 
 class ModelCard(BaseModel, frozen=True):
@@ -64,7 +63,7 @@ class ModelCard(BaseModel, frozen=True):
     agreeing_steps: int = Field(default=3, ge=1, le=8)
     limits: Resolution | None  # the coarsest radar that it accepts
     trained_on: TrainedOn
-    adapted_to: tuple[AdaptedTo, ...] = ()
+    adapted_to: tuple[Data, ...] = ()
 
 
 class Spotting(NamedTuple):
@@ -86,9 +85,10 @@ def best_label(
 
 
 class Model:
-    def __init__(self, card: ModelCard, graphs: Mapping[str, bytes], name: str = "model") -> None:
-        self.card, self.name = card, name
-        self._graphs = dict(graphs)
+    def __init__(
+        self, card: ModelCard, graphs: Mapping[str, bytes], lessons: Lessons, name: str = "model"
+    ) -> None:
+        self.card, self.graphs, self.lessons, self.name = card, dict(graphs), lessons, name
         options = onnxruntime.SessionOptions()
         # The graphs are so small that waking threads would cost more than it saves.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -115,15 +115,23 @@ class Model:
                     raise InputError(f"{path}: unpacks to over 256 MB, too large for a model.")
                 card = parse_header(ModelCard, archive.read(_CARD), path)
                 graphs = {graph: archive.read(f"{graph}.onnx") for graph in GRAPHS}
+                arrays = {x[:-4]: archive.read(x) for x in archive.namelist() if x.endswith(".npy")}
         except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError) as error:
             raise damaged from error
         try:
-            return cls(card, graphs, str(model))
+            lessons = Lessons.of_arrays({x: np.load(BytesIO(data)) for x, data in arrays.items()})
+            loaded = cls(card, graphs, lessons, str(model))
+            silence = np.zeros((CONTEXT_STEPS, loaded.embedding_size), np.float32)
+            loaded.classify(silence, since_start_steps=loaded.spot(silence).since_start_steps)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise damaged from error
+        return loaded
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        members = {f"{graph}.onnx": data for graph, data in self._graphs.items()}
+        members = {f"{graph}.onnx": data for graph, data in self.graphs.items()}
+        for name, array in self.lessons.as_arrays().items():
+            np.save(buffer := BytesIO(), array)
+            members[f"{name}.npy"] = buffer.getvalue()
         members[_CARD] = self.card.model_dump_json(indent=1).encode()
         with staged(Path(path), overwrite=overwrite) as file, zipfile.ZipFile(file, "w") as archive:
             for name, data in members.items():
@@ -154,13 +162,19 @@ class Model:
 
     def spot(self, embeddings: Floats) -> Spotting:
         """From the last CONTEXT_STEPS embeddings; zeros stand for time outside the stream."""
-        return Spotting(*self._spotter.run(None, {"embeddings": embeddings})[0].tolist())
+        spotted = self._spotter.run(None, {"embeddings": embeddings})[0]
+        for cue in self.lessons.cues:
+            _, description = self.examine(embeddings, float(cue.since_start_steps))
+            spotted = cue.corrected(description, spotted)
+        return Spotting(*spotted.tolist())
 
     def classify(
         self, embeddings: Floats, *, since_start_steps: float, allow_none: bool = False
     ) -> tuple[str, float]:
         """The label and probability of what began so long before the last embedding."""
-        scores, *_ = self.examine(embeddings, since_start_steps)
+        scores, *described = self.examine(embeddings, since_start_steps)
+        if naming := self.lessons.naming:
+            scores = naming.scores(described[0], scores)
         return best_label(scores, self.card.labels, allow_none=allow_none)
 
     def examine(self, embeddings: Floats, since_start_steps: float) -> list[Floats]:

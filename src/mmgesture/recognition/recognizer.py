@@ -1,5 +1,6 @@
 """Frames in, events out."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, starmap
 from pathlib import Path
@@ -16,6 +17,7 @@ from mmgesture.recognition.model import Model
 from mmgesture.recognition.spotter import Candidate, Event, Spotter, Trigger
 
 _BUNDLED = {"maps": "hand6", "points": "hand6-points", "velocity": "dual8"}
+_WHOLE_ARM_MPS = 1.3
 
 
 class Recognizer:
@@ -48,7 +50,8 @@ class Recognizer:
         self._feed = self.model.feed(self._source)
         self._hands: dict[int, _Hand] = {}
         self._origin_s: float | None = None
-        self._now_s = 0.0
+        self._now_s, self._swung_s = 0.0, -math.inf
+        self._last: Event | None = None
 
     def push(self, frame: Frame) -> list[Event]:
         """The events that this frame settles: mostly none."""
@@ -63,16 +66,26 @@ class Recognizer:
                 # Without an event: an arm that was taken for a hand would seem to end a stroke.
                 self._hands.pop(number, None)
                 continue
+            if self.model.card.recipe.kind == "velocity" and features.profile[0] > _WHOLE_ARM_MPS:
+                self._swung_s = time_s - self._origin_s
             if number not in self._hands:
                 card, start_s = self.model.card, time_s - self._origin_s
                 trigger = Trigger(self.threshold, card.calibration, card.step_s, number, start_s)
                 self._hands[number] = _Hand(self.model, trigger, self._feed.period_s)
-            events += self._hands[number].push(time_s, features, self._now_s)
+            events += self._once(self._hands[number].push(time_s, features, self._now_s))
         return events
+
+    def _once(self, events: Iterable[Event]) -> Iterator[Event]:
+        """An arm that swings fast may be tracked at the elbow too, and seem to be two hands."""
+        for event in events:
+            last, self._last = self._last, event
+            is_twin = last and last.hand != event.hand and last.gesture == event.gesture
+            if not (last and is_twin and event.start_s < min(last.end_s, self._swung_s)):
+                yield event
 
     def flush(self) -> list[Event]:
         """The events that were still waiting for later frames. Then resets."""
-        events = [event for hand in self._hands.values() for event in hand.finish(self._now_s)]
+        events = [x for hand in self._hands.values() for x in self._once(hand.finish(self._now_s))]
         self.reset()
         return events
 

@@ -14,7 +14,7 @@ from mmgesture.recognition.confidence import AGREEMENT, Calibration, confidence
 from mmgesture.recognition.model import Model, Spotting
 
 _LEAST_GAP_STEPS = 4  # between the ends of two gestures
-_MOST_OVERLAP = 0.4  # the share of a gesture that may seem to lie within the one before
+_MOST_OVERLAP = 0.25  # the share of a gesture that may seem to lie within the one before
 
 
 @dataclass(frozen=True)

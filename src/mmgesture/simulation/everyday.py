@@ -71,6 +71,9 @@ def _sit(puppet: Puppet) -> float:
         duration_s = rng.uniform(0.7, 1.8)
         bent_s = _lean(puppet, 45, duration_s * 0.6, done_s)
         _both(puppet, hand_m, duration_s * rng.uniform(0.3, 1), done_s + rng.uniform(0, duration_s))
+        for hand, mirror in _SIDES:  # for balance
+            by_m = _between(puppet, [-0.08, -0.15, 0], [0.08, 0.3, 0.1]) * mirror * rng.random()
+            puppet.swing(hand, by_m, 0.5 / duration_s, duration_s, done_s)
         puppet.go(HIP, hip_m, duration_s, done_s + rng.uniform(0, 0.3))
         done_s = puppet.back(NECK, duration_s * 0.7, bent_s) + rng.uniform(0.8, 2.5)
     return done_s
@@ -78,10 +81,10 @@ def _sit(puppet: Puppet) -> float:
 
 def _lunge(puppet: Puppet) -> float:
     rng = puppet.rng
-    out_s, back_s = rng.uniform(0.5, 1.4, 2)
+    out_s, back_s = rng.uniform(0.35, 1.4, 2)
     puppet.go(HIP, _between(puppet, [-0.1, 0, -0.45], [0.1, 0.3, -0.15]), out_s)
     _lean(puppet, 35, out_s)
-    _both(puppet, _between(puppet, [-0.1, 0, -0.6], [0.08, 0.45, -0.35]), out_s)
+    _both(puppet, _between(puppet, [-0.15, 0, -0.6], [0.08, 0.5, -0.3]), out_s)
     held_s = out_s + rng.uniform(0, 1)
     puppet.back(HIP, back_s, held_s)
     puppet.back(NECK, back_s, held_s)

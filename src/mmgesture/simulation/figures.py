@@ -41,7 +41,7 @@ class Figure:
 
         # Each part's joints, count, cross-section in hands, and spread.
         torso_m = rng.uniform([0.04, 0.01, 0.02], [0.14, 0.05, 0.08])
-        parts = [
+        parts: list[tuple[int, int, int, float, Floats | float]] = [
             (0, 1, round(log_uniform(rng, 2, 14)), log_uniform(rng, 1.5, 200), torso_m),
             (2, 2, int(rng.integers(3)), log_uniform(rng, 0.5, 8), 0.04),
         ]

@@ -2,9 +2,11 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy import ndimage
 
 from mmgesture.arrays import Floats
 from mmgesture.radar.segments import Segment
+from mmgesture.simulation.bodies import Wander
 from mmgesture.simulation.figures import Skeleton
 from mmgesture.simulation.motion import TICK_S
 from mmgesture.simulation.shapes import pacing
@@ -63,7 +65,14 @@ class Puppet:
         for part, first, path_m in self._moves:
             made_m = np.diff(path_m, axis=0, prepend=0)[: max(ticks - first, 0)]
             steps_m[first : first + len(made_m), part] += made_m
-        hip_m, trunk_m, *reaches_m = (self.rest_m + steps_m.cumsum(axis=0)).swapaxes(0, 1)
+        # Nobody moves along a formula, and the faster they go the further they stray.
+        speeds_mps = np.linalg.norm(steps_m, axis=2, keepdims=True) / TICK_S
+        vigour = np.tanh(ndimage.uniform_filter1d(speeds_mps + speeds_mps[:, :1], 120, axis=0))
+        strays = Wander(self.rng, 12, 0.5, 2.5)(np.arange(ticks) * TICK_S).reshape(-1, 4, 3)
+        strays_m = strays * vigour * self.rng.uniform(0, 0.035) * [[0.3], [0.3], [1], [1]]
+        hip_m, trunk_m, *reaches_m = (self.rest_m + steps_m.cumsum(axis=0) + strays_m).swapaxes(
+            0, 1
+        )
         joints_m = [hip_m, hip_m + trunk_m, hip_m + 1.45 * trunk_m]
         splay, shrug = self.rng.uniform(0.1, 1.2), self.rng.uniform(0, 0.12)
         for side, reach_m in zip((-1, 1), reaches_m, strict=True):

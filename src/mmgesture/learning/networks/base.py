@@ -33,7 +33,7 @@ class Network(nn.Module, ABC):
 
     def describe(self, windows: Tensor) -> Tensor:
         """(clip, feature): enough about each window to tell apart gestures that have no label."""
-        quarters = windows.unflatten(1, (4, -1)).mean(dim=2)
+        quarters = torch.unflatten(windows, 1, (4, -1)).mean(dim=2)
         return torch.cat([quarters.flatten(1), windows.amax(dim=1)], dim=1)
 
 

@@ -1,0 +1,1 @@
+"""Teaching a model from a few examples, without PyTorch or its training data."""
