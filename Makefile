@@ -46,7 +46,7 @@ build/motion build/mhomeges:
 	$(PYTHON) -m tarfile --extract $(DATA)/$(@F).tar.xz build
 
 hand6: build/hand6-scenes $(VENV)/.installed-dev
-	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 8 --overwrite
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 7 --no-augment --overwrite
 
 build/hand6-scenes: | $(VENV)/.installed
 	$(BIN)/mmgesture simulate $@ --scenes 3600 --seed 1

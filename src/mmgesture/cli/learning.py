@@ -88,7 +88,7 @@ def train(
         str | None, Option(metavar="PEOPLE", help="Keep these people for testing, such as 2,3.")
     ] = None,
     augment: Annotated[
-        bool, Option(help="Vary the clips, and make hard negatives.")
+        bool, Option(help="Vary the clips. A large simulated set does better without.")
     ] = True,
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,

@@ -69,10 +69,11 @@ def _warp(size: int, scale: float, about: float, shift: float) -> Floats:
     return np.asarray(np.maximum(weights, 0), np.float32)
 
 
-def vary(steps: Features, rng: Generator, faster: float = 1.0) -> Features:
+def vary(steps: Features, recipe: Recipe, rng: Generator, faster: float = 1.0) -> Features:
     """`faster` is the pace at which the steps were cut."""
     if (form := form_of(steps.maps)) == "maps":
-        return _vary_maps(steps, rng)
+        # Those of raw samples are in decibels, and relative to the noise already.
+        return _vary_maps(steps, rng, 2.0 if recipe.kind == "ready-made" else 1.0)
     return (_vary_vectors if form == "vectors" else _vary_points)(steps, rng, faster)
 
 
@@ -133,12 +134,12 @@ def _fainter(sets: Floats, rng: Generator) -> Floats:
     return np.asarray(sets * sets[:, :1] * (kept > 0)[:, None])
 
 
-def _vary_maps(steps: Features, rng: Generator) -> Features:
+def _vary_maps(steps: Features, rng: Generator, amount: float) -> Features:
     """Nearer or farther, wider or narrower, and stronger or weaker in each channel."""
     _, channels, ranges, columns = steps.maps.shape
-    stretch, widen = np.exp(rng.uniform([-0.08, -0.15], [0.08, 0.15]))
+    stretch, widen = np.exp(amount * rng.uniform([-0.08, -0.15], [0.08, 0.15]))
     along = _warp(ranges, stretch, 0, rng.uniform(-0.03, 0.05) * ranges)
     across = _warp(columns, widen, columns / 2, 0)
-    gains = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.08, (channels, 1, 1)))
+    gains = np.exp(amount * (rng.normal(0, 0.14) + rng.normal(0, 0.08, (channels, 1, 1))))
     maps = (steps.maps.reshape(-1, columns) @ across.T).reshape(steps.maps.shape)
     return Features((gains * along).astype(np.float32) @ maps, steps.profile @ along.T)

@@ -82,7 +82,9 @@ class Cutter:
                 steps = augment.mirrored(steps, self._recipe)
                 spans = [span._replace(label=self._mirror[span.label]) for span in spans]
         steps, spans = _shortened(steps, spans, rng)
-        return Piece(augment.vary(steps, rng, faster) if augmented else steps, spans, is_whole)
+        if augmented:
+            steps = augment.vary(steps, self._recipe, rng, faster)
+        return Piece(steps, spans, is_whole)
 
     def _cut(
         self, take: Take, room: int, faster: float, rng: Generator, *, is_lossy: bool

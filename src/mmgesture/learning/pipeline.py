@@ -15,9 +15,18 @@ class Pipeline(nn.Module):
     map_scale: Tensor
     profile_scale: Tensor
 
-    def __init__(self, network: Network, classes: int, map_peaks: Tensor, profile_peak: Tensor):
+    def __init__(
+        self,
+        network: Network,
+        classes: int,
+        map_peaks: Tensor,
+        profile_peak: Tensor,
+        *,
+        compresses: bool = False,
+    ) -> None:
+        """`compresses` takes the maps' square roots, or a palm would outshine its fingers."""
         super().__init__()
-        self.network = network
+        self.network, self._compresses = network, compresses
         self.register_buffer("map_scale", 1 / map_peaks[:, None, None])
         self.register_buffer("profile_scale", 1 / profile_peak)
         # Five levels see 63 steps. Naming the gesture too teaches it what a whole one looks like.
@@ -27,7 +36,10 @@ class Pipeline(nn.Module):
         )
 
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
-        return self.network.encode(maps * self.map_scale, profile * self.profile_scale)
+        maps = maps * self.map_scale
+        if self._compresses:
+            maps = maps * maps.abs().add_(1e-9).rsqrt_()
+        return self.network.encode(maps, profile * self.profile_scale)
 
     def spot(self, embeddings: Tensor) -> Tensor:
         """For the last step: the probability that a gesture is due, and its timing in steps."""

@@ -96,7 +96,12 @@ def train(
     # NumPy's idle threads would spin on the cores that PyTorch needs, and double the time.
     with torch.random.fork_rng(range(torch.cuda.device_count())), threadpool_limits(1, "blas"):
         torch.manual_seed(seed)
-        pipeline = Pipeline(build(shape, len(labels)), len(labels), *_peaks(kept, form))
+        pipeline = Pipeline(
+            build(shape, len(labels)),
+            len(labels),
+            *_peaks(kept, form),
+            compresses=dataset.recipe.kind == "ready-made",
+        )
         pipeline.to("cuda" if torch.cuda.is_available() else "cpu")
         trainer = Trainer(pipeline, recipe, epochs, seed)
         for epoch in trainer.fit(learned, watched):
