@@ -31,6 +31,7 @@ benchmark: .venv-peers/.installed
 
 accuracy: $(VENV)/.installed
 	$(BIN)/python benchmarks/hand6.py
+	$(BIN)/python benchmarks/hand6_points.py
 
 accuracy-rigs: $(VENV)/.installed
 	$(BIN)/python benchmarks/rigs.py

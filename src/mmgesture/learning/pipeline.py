@@ -1,5 +1,7 @@
 """A network with what every model needs around it: input scaling and a spotter."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,6 +10,7 @@ from mmgesture.learning.batches import Batch
 from mmgesture.learning.networks.base import Network, Tcn
 
 _SPOTTER_WIDTH = 60
+_SPAN = 100.0  # from the faintest value that compression brings out to the peak
 _TIMING_STEPS = 8.0  # brings the timing outputs near 1
 
 
@@ -24,7 +27,7 @@ class Pipeline(nn.Module):
         *,
         compresses: bool = False,
     ) -> None:
-        """`compresses` takes the maps' square roots, or a palm would outshine its fingers."""
+        """`compresses` takes the maps' logarithms, or a palm would outshine its fingers."""
         super().__init__()
         self.network, self._compresses = network, compresses
         self.register_buffer("map_scale", 1 / map_peaks[:, None, None])
@@ -38,7 +41,7 @@ class Pipeline(nn.Module):
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
         maps = maps * self.map_scale
         if self._compresses:
-            maps = maps * maps.abs().add_(1e-9).rsqrt_()
+            maps = maps.sign() * torch.log(1 + _SPAN * maps.abs()) / math.log(_SPAN)
         return self.network.encode(maps, profile * self.profile_scale)
 
     def spot(self, embeddings: Tensor) -> Tensor:
