@@ -44,6 +44,7 @@ def fit_naming(memory: Memory, projection: Floats, classes: int) -> Naming:
         for rows in (memory.is_taught, ~memory.is_taught)
     )
     weights[:, ~was_trained] *= _NEW_LABEL_SCALE
+    projection, centres, weights = (x.astype(np.float32) for x in (projection, centres, weights))
     return Naming(projection, centres, weights, is_taught)
 
 
@@ -73,7 +74,8 @@ def fit_cue(
         slope = near.T @ (counted * (now - wanted)) + prior @ weights
         bend = counted * np.maximum(now * (1 - now), 0.25 * np.abs(now - wanted))
         weights -= linalg.solve(near.T * bend @ near + prior, slope, assume_a="pos")
-    return Cue(np.array(since_start), projection, points[wrong], weights, timing[wrong])
+    parts = np.array(since_start), projection, points[wrong], weights, timing[wrong]
+    return Cue(*(x.astype(np.float32) for x in parts))
 
 
 def _marks(model: Model, example: Example) -> tuple[Floats, Mask, Mask, Mask, Floats]:

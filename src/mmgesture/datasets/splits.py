@@ -36,7 +36,8 @@ def random_split(dataset: Dataset, share: float, seed: int) -> Split:
 def validation_split(dataset: Dataset, seed: int, *, by_person: bool = True) -> Split:
     """Hold out an eighth of the people, or of the recordings where that would lose a gesture."""
     share = min(_VALIDATION_SHARE, _MAX_VALIDATION_RECORDINGS / len(dataset.recordings))
-    if by_person and len(people := dataset.people) > 1:
+    performers = {item.person for item in dataset.recordings if item.gestures}
+    if by_person and len(people := [name for name in dataset.people if name in performers]) > 1:
         count = max(round(share * len(people)), 1)
         chosen = np.random.default_rng(seed).choice(people, count, replace=False).tolist()
         kept = dataset.without_people(chosen)

@@ -62,6 +62,18 @@ def mirrored(steps: Features, recipe: Recipe) -> Features:
     return Features(maps, steps.profile)
 
 
+def livelier(steps: Features, rng: Generator) -> Features:
+    """For points that are no gesture, and stay none when they are larger or played backward."""
+    if form_of(steps.maps) != "points" or not steps.maps.any():
+        return steps
+    way, size = int(rng.choice([-1, 1])), rng.uniform(0.9, 1.6)
+    sets = steps.maps[::way].copy()
+    middle_m = sets[:, 1:4].sum(axis=(0, 2), keepdims=True) / sets[:, 0].sum()
+    sets[:, 1:4] = (middle_m + (sets[:, 1:4] - middle_m) * size**0.5) * sets[:, :1]
+    sets[:, 4] *= way * size
+    return Features(sets, np.abs(sets[:, 4, :, 0]))
+
+
 def _warp(size: int, scale: float, about: float, shift: float) -> Floats:
     """The matrix that stretches an axis about a place and shifts it, interpolating linearly."""
     sources = (np.arange(size) - about - shift) / scale + about

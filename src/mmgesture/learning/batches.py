@@ -18,7 +18,9 @@ from mmgesture.features.timeline import ENCODER_STEPS, LATEST_STEPS, WINDOW_STEP
 from mmgesture.learning.pieces import Cutter, Piece, Span, idle
 from mmgesture.radar.segments import NONE
 
+SHAPELESS = -2
 _MAX_PAUSE_STEPS = 30
+_BACKGROUND_WEIGHT = 4.0  # people spend far longer not gesturing than any data set does
 
 
 class Batch(NamedTuple):
@@ -28,11 +30,11 @@ class Batch(NamedTuple):
     profile: Floats
     timeline: Indices  # (time,)
     due: Mask  # (time,): a gesture has just ended
-    scored: Mask  # (time,): false where either answer would do
+    weights: Floats  # (time,): 0 where either answer would do
     timing: Floats  # (time, steps since the end or steps of duration)
     named: Indices  # (time,): the label of the gesture that is due
     windows: Indices  # (clip, WINDOW_STEPS)
-    labels: Indices  # (clip,); -1 pads
+    labels: Indices  # (clip,); -1 pads, and SHAPELESS is other movement that has no label
     spans: Floats  # (gesture, label or start or end) on the timeline; -1 labels one that is cut off
 
 
@@ -68,6 +70,8 @@ class _Builder:
         self._used = 0
         self._timeline: list[int] = [0] * timeline.CONTEXT_STEPS
         self._whole: list[Span] = []
+        self._shapeless: list[Span] = []
+        self._backgrounds: list[slice] = []
         self._cut: list[Span] = []  # gestures of which too much is left to call them none
 
     @property
@@ -84,7 +88,7 @@ class _Builder:
         self._timeline += [0] * min(int(self._rng.integers(12, longest + 20)), longest)
 
     def add(self, piece: Piece) -> None:
-        steps, spans, is_whole = piece
+        steps, spans, is_whole, is_background = piece
         rng, count = self._rng, len(steps.maps)
         is_new = ~idle(steps)  # deep in a silence, each embedding equals the one before
         indices = self._used + np.cumsum(is_new)
@@ -108,6 +112,11 @@ class _Builder:
         if not is_joined:
             self._break()
 
+        if is_background and NONE not in self._labels:
+            for end in rng.uniform(0, count, 1 + count // 40):
+                self._shapeless.append(Span(NONE, shift + end - rng.uniform(5, 25), shift + end))
+        if is_background and is_new.all():
+            self._backgrounds.append(slice(shift, shift + count))
         for span in spans:
             length = max(span.end - span.start, 1)
             lost_start, lost_end = max(-span.start, 0) / length, max(span.end - count, 0) / length
@@ -129,20 +138,25 @@ class _Builder:
         scored &= due | (is_far & ~may_be_due)
         named = np.r_[whole[:, 0], 0].astype(np.int64)[which]
 
-        clips = self.clips // 16 * 16 + 16 if padded else max(self.clips, 2)
+        weights = scored.astype(np.float32)
+        for stretch in self._backgrounds:
+            weights[stretch] *= _BACKGROUND_WEIGHT
+
+        shown = self._whole + self._shapeless
+        clips = len(shown) // 16 * 16 + 16 if padded else max(len(shown), 2)
         windows, labels = np.zeros((clips, WINDOW_STEPS), np.int64), np.full(clips, -1, np.int64)
-        for row, span in enumerate(self._whole):
+        for row, span in enumerate(shown):
             stop = round(span.end + self._rng.uniform(self._agreeing / 2, LATEST_STEPS))
             first = span.start - timeline.LEAD_STEPS + self._rng.uniform(-3, 3)
             places = np.arange(stop - WINDOW_STEPS, stop)
             windows[row] = indices[places] * (places >= first)
-            labels[row] = self._labels.index(span.label)
-        if self._whole:
+            labels[row] = self._labels.index(span.label) if row < self.clips else SHAPELESS
+        if shown:
             # Copies, because empty windows would skew batch norm.
-            windows = np.resize(windows[: len(self._whole)], windows.shape)
+            windows = np.resize(windows[: len(shown)], windows.shape)
 
         spare = self._size - self._used if padded else -self._used % 32
         filler = Features(*(np.repeat(array[-1:], spare, axis=0) for array in self._steps[-1]))
         maps, profile = timeline.joined([*self._steps, filler])
-        marks = indices, due, scored, timing, named
+        marks = indices, due, weights, timing, named
         return Batch(maps, profile, *marks, windows, labels, np.vstack([whole, cut]))

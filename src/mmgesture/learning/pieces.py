@@ -22,7 +22,7 @@ _CLOSE_CUT_CHANCE = 0.4  # users also recognise captures that start and stop wit
 _IDLE_STEPS = 8  # after this much silence, more of it teaches little
 _BACKGROUND_SHARE = 0.2  # at least, of the pieces, if some recordings hold no gesture
 _MOST_REPEATS = 4
-_SPLICE_CHANCE = 0.25
+_SPLICE_CHANCE = 0.1
 
 
 class Span(NamedTuple):
@@ -35,6 +35,7 @@ class Piece(NamedTuple):
     steps: Features
     spans: list[Span]
     is_whole: bool  # all of its recording
+    is_background: bool = False  # of a recording without any gesture
 
 
 def idle(steps: Features) -> Mask:
@@ -72,7 +73,7 @@ class Cutter:
     def piece(self, index: int, room: int, rng: Generator, *, augmented: bool) -> Piece:
         take = self._takes[index]
         faster = augment.pace(rng) if augmented else 1.0
-        steps, spans, is_whole = self._cut(take, room, faster, rng, is_lossy=augmented)
+        steps, spans, is_whole, _ = self._cut(take, room, faster, rng, is_lossy=augmented)
         if augmented:
             if not take.recording.gestures:
                 steps, spans = self._hardened(steps, rng), spans if is_whole else []
@@ -84,7 +85,7 @@ class Cutter:
         steps, spans = _shortened(steps, spans, rng)
         if augmented:
             steps = augment.vary(steps, self._recipe, rng, faster)
-        return Piece(steps, spans, is_whole)
+        return Piece(steps, spans, is_whole, not take.recording.gestures)
 
     def _cut(
         self, take: Take, room: int, faster: float, rng: Generator, *, is_lossy: bool
@@ -118,7 +119,8 @@ class Cutter:
         return self._cut(self._takes[rng.choice(among)], count, 1.0, rng, is_lossy=False).steps
 
     def _hardened(self, steps: Features, rng: Generator) -> Features:
-        """Other movement, made like a gesture in all but its shape: where those are, and brief."""
+        """Other movement, made like a gesture in all but its shape: lively, there, and brief."""
+        steps = augment.livelier(steps, rng)
         if len(self._performed) and rng.random() < 0.7:
             steps = mixing.moved_to(steps, mixing.distance(self._other(self._performed, 60, rng)))
         if len(steps.maps) > timeline.WINDOW_STEPS and rng.random() < 0.5:

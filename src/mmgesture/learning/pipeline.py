@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mmgesture.learning.batches import Batch
+from mmgesture.learning.batches import SHAPELESS, Batch
 from mmgesture.learning.networks.base import Network, Tcn
 
 _SPOTTER_WIDTH = 60
@@ -73,9 +73,7 @@ class Pipeline(nn.Module):
         timeline = functional.embedding(given["timeline"], embeddings)
         spotted = self.spotter(timeline[None])[0].float()
         due = given["due"].float()
-        spotting = functional.binary_cross_entropy_with_logits(
-            spotted[:, 0], due, given["scored"].float()
-        )
+        spotting = functional.binary_cross_entropy_with_logits(spotted[:, 0], due, given["weights"])
         timing = functional.smooth_l1_loss(
             spotted[:, 1:3], given["timing"] / _TIMING_STEPS, reduction="none", beta=0.2
         )
@@ -84,13 +82,18 @@ class Pipeline(nn.Module):
 
         logits = self.network.classify(functional.embedding(given["windows"], embeddings)).float()
         labels = given["labels"]
-        each = labels[:, None].expand(-1, logits.shape[1])
+        each = labels.clamp(min=-1)[:, None].expand(-1, logits.shape[1])
         classifying = functional.cross_entropy(
             logits.transpose(1, 2),
             each,
             ignore_index=-1,
             reduction="sum",
             label_smoothing=label_smoothing,
+        )
+        # With no label for other movement, the classifier is taught to be unsure of it.
+        classifying = (
+            classifying
+            - 0.5 * logits.log_softmax(dim=2).mean(dim=2).sum(dim=1) @ (labels == SHAPELESS).float()
         )
         right = logits.softmax(dim=2).mean(dim=1).argmax(dim=1) == labels
         return 8 * spotting + when_due + classifying / (each >= 0).sum().clamp(min=1), right
