@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message names the file, the cause and the remedy."""
 
 
+class DeviceError(InputError):
+    """A board or a card that cannot be reached, or does not do as it is told."""
+
+
 @contextmanager
 def concerning(subject: object) -> Iterator[None]:
     """Put a file's name, or the like, in front of an InputError from code that does not know it."""

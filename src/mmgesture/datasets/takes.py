@@ -46,7 +46,7 @@ def make_take(
     ticks: list[Tick] = []
     times_s = []
     with concerning(name):
-        period_s, push = open_feed(recipe, source)
+        period_s, push, _ = open_feed(recipe, source)
         for frame in frames_for(recipe, frames):
             times_s.append(frame.time_s)
             ticks += push(frame)

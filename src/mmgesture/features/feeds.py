@@ -1,18 +1,19 @@
 """One way from any source's frames to each hand's features, for data sets and recognition alike."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from mmgesture.dsp.concealment import concealed
 from mmgesture.errors import InputError
 from mmgesture.features.point_sets import PointSets
 from mmgesture.features.recipes import Features, PointRecipe, Recipe, VelocityRecipe
 from mmgesture.features.velocities import TICK_S, Velocities
-from mmgesture.radar.frames import Frame, PointFrame
+from mmgesture.radar.frames import AdcFrame, Frame, PointFrame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.rig import Rig
-from mmgesture.tracking.tracker import for_tracking
+from mmgesture.tracking.tracker import HandState, for_tracking
 
 _MOST_ROLL_DEG = 30.0
 
@@ -28,10 +29,16 @@ class Feed(NamedTuple):
 
     period_s: float  # of its ticks
     push: Callable[[Frame], Iterable[Tick]]
+    hands: Callable[[], Sequence[HandState]] = tuple  # as last tracked, by several radars
 
 
 def open_feed(recipe: Recipe, source: Rig | float) -> Feed:
     """`source` is a rig, or the frame period in seconds of ready-made maps."""
+    feed = _feed(recipe, source)
+    return feed._replace(push=lambda x: feed.push(concealed(x) if isinstance(x, AdcFrame) else x))
+
+
+def _feed(recipe: Recipe, source: Rig | float) -> Feed:
     radars = source.radars if isinstance(source, Rig) else ()
     if isinstance(recipe, VelocityRecipe):
         if not isinstance(source, Rig) or len(radars) < 2:
@@ -87,4 +94,4 @@ def _velocity_feed(velocities: Velocities) -> Feed:
                 cell = vector.astype(np.float32)[:, None, None]
                 yield Tick(time_s, hand, Features(cell, np.hypot(cell[0, 0], cell[1, 0])))
 
-    return Feed(TICK_S, push)
+    return Feed(TICK_S, push, lambda: velocities.hands)

@@ -36,6 +36,7 @@ class Velocities:
         self._rig, self._as_in_paper = rig, as_in_paper
         self._tracker = PaperTracker(rig) if as_in_paper else Tracker(rig)
         self._hands: dict[int, _Hand] = {}
+        self.hands: list[HandState] = []
         self._origin_s, self._time_s = math.nan, -math.inf
 
     def push(self, frame: Frame) -> Iterator[tuple[float, int, Floats | None]]:
@@ -47,7 +48,7 @@ class Velocities:
             self._origin_s = frame.time_s
         if self._tracker.time_s == self._time_s:
             return
-        self._time_s = self._tracker.time_s
+        self._time_s, self.hands = self._tracker.time_s, states
         for number in self._hands.keys() - {x.hand for x in states if x.earlier is None}:
             del self._hands[number]
             yield self._time_s, number, None

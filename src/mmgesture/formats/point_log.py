@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmgesture.arrays import Floats, Indices
+from mmgesture.radar.point_radar import firmware_bin_mps
+from mmgesture.radar.settings import ChirpSettings
 
 MAX_POINT_FILE_BYTES = 2 << 30
 
@@ -27,3 +29,18 @@ def from_spherical(range_m: Floats, azimuth: Floats, elevation: Floats) -> Float
     return np.column_stack(
         [level_m * np.sin(azimuth), level_m * np.cos(azimuth), range_m * np.sin(elevation)]
     )
+
+
+def with_speeds(points: Floats, settings: ChirpSettings | None) -> Floats:
+    """In place of their Doppler bins."""
+    points = points.copy()
+    if settings is None:
+        points[:, 3] = np.nan
+        return points
+    bins, bin_mps = points[:, 3], firmware_bin_mps(settings)
+    count = round(2 * settings.max_velocity_mps / bin_mps)
+    if bins.min(initial=0) >= 0:  # early firmware counts them from 0
+        bins[(bins >= count / 2) & (bins < count)] -= count
+    bins[bins > 32767] -= 65536
+    bins *= bin_mps
+    return points

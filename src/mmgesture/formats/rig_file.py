@@ -3,20 +3,28 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, fields
+from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import tomlkit
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from mmgesture.errors import InputError
 from mmgesture.files import check_version, describe, read_toml, staged
+from mmgesture.formats.board_file import board_names, format_board, load_board
+from mmgesture.formats.card_protocol import COMMAND_PORT, DATA_PORT
+from mmgesture.formats.sdk_cfg import format_cfg
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.pose import Pose
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import MAX_RADARS
 
 FORMAT_VERSION = 1
 _PATH_KEYS = ("config", "calibration", "board")
+_Port = Annotated[int, Field(ge=1, le=65535)]
 
 
 class _AnyCase(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -42,6 +50,13 @@ class RigEntry(_AnyCase, frozen=True):
     reordered: bool | None = None
     frame_period_s: float | None = None
     columns: str | None = None
+    command_port: str | None = None
+    data_port: str | None = None
+    card_address: IPv4Address | None = None
+    host_address: IPv4Address | None = None
+    card_port: _Port = COMMAND_PORT
+    host_reply_port: _Port | None = None  # by default, the card's number
+    host_data_port: _Port = DATA_PORT
     x_m: float | None = None
     y_m: float | None = None
     z_m: float = 0.0
@@ -87,12 +102,48 @@ def read_rig_file(path: Path) -> tuple[RigEntry, ...]:
         ) from error
 
 
-def format_rig(radars: Sequence[Mapping[str, str]], poses: Sequence[Pose]) -> str:
+def format_rig(radars: Sequence[Mapping[str, object]], poses: Sequence[Pose]) -> str:
     tables = [
         {**names, **{key: round(x, 4) for key, x in asdict(pose).items() if x is not None}}
         for names, pose in zip(radars, poses, strict=True)
     ]
     return tomlkit.dumps({"format_version": FORMAT_VERSION, "radar": tables})
+
+
+def write_rig(
+    path: Path,
+    radars: Sequence[Radar | PointRadar],
+    poses: Sequence[Pose],
+    tables: Sequence[Mapping[str, object]],
+    *,
+    commands: Sequence[Sequence[str]] | None = None,
+    overwrite: bool = False,
+) -> None:
+    """With a .cfg beside it for each radar, which has that radar's further `commands`.
+
+    `tables` hold each one's other keys. The rig file appears last.
+    """
+    texts, entries = {}, []
+    for index, (radar, table) in enumerate(zip(map(_described, radars), tables, strict=True)):
+        stem, names = f"{path.stem}-radar{index + 1}", {}
+        if radar:
+            names = {"config": f"{stem}.cfg", "board": radar.board.name}
+            texts[names["config"]] = format_cfg(radar, *(commands[index] if commands else ()))
+            if radar.board.name not in board_names():
+                names["board"] = f"{stem}.toml"
+                texts[names["board"]] = format_board(radar.board)
+        entries.append({**names, **table})
+    with ExitStack() as stack:
+        for name, text in {path.name: format_rig(entries, poses), **texts}.items():
+            scratch = stack.enter_context(staged(path.with_name(name), overwrite=overwrite))
+            scratch.write_text(text, encoding="utf-8")
+
+
+def _described(radar: Radar | PointRadar) -> Radar | None:
+    """Points need only the chirps, so any board with enough TX will do."""
+    if isinstance(radar, Radar):
+        return radar
+    return Radar(radar.settings, load_board("iwr6843isk")) if radar.settings else None
 
 
 def write_poses(path: Path, poses: Sequence[Pose], out: Path, *, overwrite: bool = False) -> None:

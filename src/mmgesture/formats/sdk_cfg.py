@@ -25,6 +25,12 @@ _VALUE_COUNTS = {
 # These are only hints, so that an unknown form of one does no harm.
 _HINTS = ("antGeometry0", "antGeometry1", "antPhaseRot", "clutterRemoval", "cfarCfg")
 _SPELLINGS = {name.lower(): name for name in (*_VALUE_COUNTS, CALIBRATION, *_HINTS)}
+_OTHERS = (
+    *("sensorStop", "sensorStart", "flushCfg", "lowPower", "guiMonitor", "multiObjBeamForming"),
+    *("calibDcRangeSig", "extendedMaxVelocity", "measureRangeBiasAndRxChanPhase", "aoaFovCfg"),
+    *("cfarFovCfg", "CQRxSatMonitor", "CQSigImgMonitor", "analogMonitor", "calibData"),
+)
+_FIRMWARE_SPELLINGS = _SPELLINGS | {name.lower(): name for name in _OTHERS}
 _CLAIMS = {
     "range resolution(m)": "range_resolution_m",
     "maximum unambiguous range(m)": "max_range_m",
@@ -59,13 +65,27 @@ def parse_cfg(text: str, choices: Choices | None = None) -> Config:
     )
 
 
+def _words(line: str) -> list[str]:
+    line = re.split(r"[%#]|//", line)[0].replace('"', " ")
+    # A spreadsheet parts the values with commas. Anywhere else a comma is a decimal one.
+    line = line.replace(",", " " if re.match(r"\s*[a-z]\w*\s*,", line, re.I) else ".")
+    return line.replace(";", " ").split()
+
+
+def firmware_lines(text: str) -> list[str]:
+    """As a firmware takes them: parted by spaces, without comments or a title."""
+    lines = []
+    for word, *fields in filter(None, map(_words, text.splitlines())):
+        if word.lower() in _FIRMWARE_SPELLINGS or (fields and re.match(r"[-+.\d]", fields[0])):
+            lines.append(" ".join([_FIRMWARE_SPELLINGS.get(word.lower(), word), *fields]))
+    first = next((n for n, x in enumerate(lines) if x.split()[0].lower() in _FIRMWARE_SPELLINGS), 0)
+    return lines[first:]
+
+
 def split_commands(text: str) -> Commands:
     commands = Commands()
     for number, line in enumerate(text.splitlines(), start=1):
-        line = re.split(r"[%#]|//", line)[0].replace('"', " ")
-        # A spreadsheet parts the values with commas. Anywhere else a comma is a decimal one.
-        line = line.replace(",", " " if re.match(r"\s*[a-z]\w*\s*,", line, re.I) else ".")
-        word, *fields = line.replace(";", " ").split() or [""]
+        word, *fields = _words(line) or [""]
         if word.lower() == "flushcfg":
             commands.clear()
         if (name := _SPELLINGS.get(word.lower())) is None:

@@ -5,7 +5,7 @@ All the packets of a piece of the file are walked at once, since a packet may be
 
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -187,6 +187,36 @@ def _parse(text: bytes, stop: int) -> _Piece:
     return _Piece(
         headers[is_whole], counts[is_whole], points, int(np.sum(~is_whole & (starts < stop)))
     )
+
+
+class Packet(NamedTuple):
+    number: int
+    points: Floats
+    has_doppler_bins: bool
+
+
+class PacketReader:
+    """For bytes as they come from the port. A packet is given as soon as its last byte is there."""
+
+    def __init__(self) -> None:
+        self._data, self.damaged = b"", 0
+
+    def push(self, data: bytes) -> Iterator[Packet]:
+        self._data += data
+        while (start := self._data.find(MAGIC)) >= 0:
+            self._data = self._data[start:]
+            length = int.from_bytes(self._data[12:16], "little")
+            follows = self._data.find(MAGIC, 1)
+            if follows < 0 and len(self._data) < max(length, 16) <= MAX_PACKET_BYTES:
+                return
+            end = max(min(length, follows if follows > 0 else len(self._data)), len(MAGIC))
+            packet, self._data = self._data[:end], self._data[end:]
+            with np.errstate(all="ignore"):
+                headers, _, points, damaged = _parse(packet, end)
+            self.damaged += damaged
+            for header in headers:
+                yield Packet(int(header["number"]), points, int(header["version"]) >> 24 < 3)
+        self._data = self._data[-len(MAGIC) :]
 
 
 def format_packet(number: int, points: Floats) -> bytes:

@@ -111,6 +111,12 @@ class ChirpSettings:
         return self.loops * self.loop_period_s
 
     @property
+    def band_hz(self) -> tuple[float, float]:
+        """The lowest and highest frequency that it sends."""
+        ends_hz = self.start_frequency_hz + np.array([0, self.slope_hz_per_s * self.ramp_time_s])
+        return float(ends_hz.min()), float(ends_hz.max())
+
+    @property
     def wavelength_m(self) -> float:
         """At the middle of the sampled sweep, which is what a range bin's phase follows."""
         middle_s = self.adc_start_time_s + self.sampling_time_s / 2

@@ -7,9 +7,9 @@ import numpy as np
 
 from mmgesture.arrays import Floats, Indices
 from mmgesture.errors import InputError, concerning
-from mmgesture.formats.point_log import PointLog
+from mmgesture.formats.point_log import PointLog, with_speeds
 from mmgesture.radar.frames import MAX_POINT_M, MAX_POINT_MPS, PointFrame, is_possible
-from mmgesture.radar.point_radar import PointRadar, firmware_bin_mps
+from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.settings import ChirpSettings
 from mmgesture.sources.capture import Capture
 
@@ -40,7 +40,7 @@ class PointCapture(Capture[PointFrame]):
         self._lacks_velocity = found.has_doppler_bins and settings is None
         with concerning(path):
             self._numbers = _elapsed_frames(found)
-            points = _with_velocity(found, settings)
+            points = with_speeds(found.points, settings) if found.has_doppler_bins else found.points
             kept = is_possible(points)
             self.dropped_points = int(np.sum(~kept))
             if self.dropped_points > max(_MOST_IMPOSSIBLE * len(kept), 20):
@@ -94,22 +94,6 @@ class PointCapture(Capture[PointFrame]):
 
     def _frame(self, index: int) -> PointFrame:
         return PointFrame(self.time_s(index), self.points_of(index))
-
-
-def _with_velocity(found: PointLog, settings: ChirpSettings | None) -> Floats:
-    if not found.has_doppler_bins:
-        return found.points
-    points = found.points.copy()
-    if settings is None:
-        points[:, 3] = np.nan
-        return points
-    bins, bin_mps = points[:, 3], firmware_bin_mps(settings)
-    count = round(2 * settings.max_velocity_mps / bin_mps)
-    if bins.min(initial=0) >= 0:  # early firmware counts them from 0
-        bins[(bins >= count / 2) & (bins < count)] -= count
-    bins[bins > 32767] -= 65536
-    bins *= bin_mps
-    return points
 
 
 def _elapsed_frames(found: PointLog) -> Indices:

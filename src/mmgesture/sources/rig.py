@@ -25,7 +25,7 @@ def rig_places(rig: str | Path | Rig) -> list[tuple[Options, Pose]]:
     places = []
     for number, entry in enumerate(read_rig_file(Path(rig)), start=1):
         with concerning(f"{rig}, radar {number}"):
-            places.append((_options(entry, Path(rig).parent), entry.pose))
+            places.append((options_of(entry, Path(rig).parent), entry.pose))
     return places
 
 
@@ -47,7 +47,7 @@ def _is_papers(rig: str | Path) -> bool:
     return str(rig) == PAPER_RIG and not Path(rig).is_file()
 
 
-def _options(entry: RigEntry, folder: Path) -> Options:
+def options_of(entry: RigEntry, folder: Path) -> Options:
     options = entry.model_dump(include=set(Options.__optional_keys__), exclude_none=True)
     for key in ("config", "calibration", "board"):
         if key in options and (key != "board" or options[key].lower().endswith(".toml")):
