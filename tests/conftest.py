@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,13 +20,51 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def needed(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+    return found
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real recordings, which are not part of the repository."""
-    if not SHARED.is_dir():
-        missing = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        missing("needs the real recordings in ../shared/data")
-    return SHARED
+    return needed(SHARED.is_dir() and SHARED, "the real recordings in ../shared/data")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return needed(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+
+
+@pytest.fixture(scope="session")
+def mosquitto():
+    places = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+    return needed(shutil.which("mosquitto", path=places), "the broker mosquitto")
+
+
+@pytest.fixture
+def background(tmp_path):
+    """Start mmgesture, and wait until it says something on standard error."""
+    started = []
+
+    def start(*arguments, until, **options):
+        line = [sys.executable, "-m", "mmgesture", *map(str, arguments)]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        started.append(
+            process := subprocess.Popen(line, cwd=tmp_path, text=True, **pipes, **options)
+        )
+        process.said = ""
+        while until not in process.said:
+            more = process.stderr.readline()
+            assert more, process.said
+            process.said += more
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture

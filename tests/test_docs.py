@@ -11,6 +11,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
         exec(code, names)
     assert names["score"].right == 2
     assert names["named"][-1] == "letter_z"
+    assert names["live"].health[0].frames > 0
     assert names["report"].accuracy == 1
     assert names["taught"].card.labels == ("in", "out", "across")
 

@@ -6,32 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Ellipse, Rectangle
 
+from mmgesture.outputs.guides import guide
 from mmgesture.outputs.pictures import RIGHT, TRUTH, new_figure
-from mmgesture.simulation.shapes import DUAL8, HAND6, SHAPES
+from mmgesture.simulation.shapes import DUAL8, HAND6
 
 HERE = Path(__file__).parent
 _BODY = "#aab3bf"
-
-
-def arc(centre, radius, from_deg, to_deg):
-    angle = np.radians(np.linspace(from_deg, to_deg, 50))
-    return np.add(centre, radius * np.column_stack([np.cos(angle), np.sin(angle)]))
-
-
-# The hand's paths. From the side the radar is to the right; from behind it is ahead.
-_SHOULDER = (0, 1.4)
-ARM10 = {
-    "up": ("side", [arc(_SHOULDER, 0.65, -80, 80)]),
-    "down": ("side", [arc(_SHOULDER, 0.65, 80, -80)]),
-    "push": ("side", [[(0.18, 1.33), (0.7, 1.33)]]),
-    "pull": ("side", [[(0.7, 1.33), (0.18, 1.33)]]),
-    "knock": ("side", [[(0.1, 0.8), (0.3, 1.35), (0.42, 1.0), (0.5, 1.35), (0.62, 0.85)]]),
-    "circle": ("behind", [arc((0.18, 1.4), 0.6, 265, -80)]),
-    "z": ("behind", [[(-0.3, 1.9), (0.65, 1.9), (-0.3, 0.95), (0.65, 0.95)]]),
-    "clap": ("behind", [[(side * 0.5, 1.2), (side * 0.06, 1.2)] for side in (-1, 1)]),
-    "yawn": ("side", [arc((0, 1.18), 0.4, -75, 68)]),
-    "lift": ("behind", [[(side * 0.32, 0.8), (side * 0.32, 2.05)] for side in (-1, 1)]),
-}
+ARM10 = ("up", "down", "push", "pull", "knock", "circle", "z", "clap", "yawn", "lift")
 
 
 def trace(axes: Axes, path, colour=RIGHT) -> None:
@@ -46,9 +27,7 @@ def trace(axes: Axes, path, colour=RIGHT) -> None:
 def from_above(name: str, gestures, radars_x) -> None:
     with new_figure(HERE / f"{name}.png", (1.5 * len(gestures), 2.4), overwrite=True) as figure:
         for axes, gesture in zip(figure.subplots(1, len(gestures)), gestures, strict=True):
-            progress = np.linspace(0, 0.93 if "clock" in gesture or gesture == "circle" else 0.97)
-            path = 0.5 * SHAPES[gesture](progress, np.random.default_rng(12))[:, :2]
-            trace(axes, path - (path.min(axis=0) + path.max(axis=0)) / 2)
+            trace(axes, *guide(gesture).paths_m)
             for x in radars_x:
                 axes.add_patch(Rectangle((x - 0.1, 0.52), 0.2, 0.05, color=TRUTH))
                 axes.text(x, 0.62, "radar", ha="center", color=TRUTH, size=8)
@@ -60,9 +39,8 @@ def from_above(name: str, gestures, radars_x) -> None:
 
 def whole_arm() -> None:
     with new_figure(HERE / "arm10.png", (9, 5.2), overwrite=True) as figure:
-        for axes, (gesture, (view, paths)) in zip(
-            figure.subplots(2, 5).flat, ARM10.items(), strict=True
-        ):
+        for axes, gesture in zip(figure.subplots(2, 5).flat, ARM10, strict=True):
+            view, paths = guide(gesture, whole_arm=True)
             wide = 0.18 if view == "behind" else 0.03
             bones = [(-wide, 0), (0, 0.9), (wide, 0), (0, 0.9), (0, 1.4), (-wide, 1.4), (wide, 1.4)]
             axes.plot(*np.transpose(bones), color=_BODY, linewidth=5, solid_capstyle="round")

@@ -6,6 +6,7 @@ from .datasets.mhomeges import import_mhomeges as import_mhomeges
 from .datasets.simulated import simulate_dataset as simulate_dataset
 from .datasets.store import Dataset as Dataset
 from .dsp.points import PointDetector as PointDetector
+from .errors import DeviceError as DeviceError
 from .errors import InputError as InputError
 from .evaluation.clips import evaluate as evaluate
 from .evaluation.spotting import evaluate_stream as evaluate_stream
@@ -40,6 +41,7 @@ from .simulation.radars import random_rig as random_rig
 from .simulation.writer import write_capture as write_capture
 from .simulation.writer import write_captures as write_captures
 from .sources.config import load_radar as load_radar
+from .sources.live import LiveRig as LiveRig
 from .sources.rig import load_rig as load_rig
 from .sources.rig_capture import open as open
 from .tracking.dual_radar import PaperTracker as PaperTracker
@@ -47,9 +49,13 @@ from .tracking.tracker import HandState as HandState
 from .tracking.tracker import Tracker as Tracker
 from .workflows.calibration import calibrate as calibrate
 from .workflows.demo import run_demo as run_demo
+from .workflows.doctor import check_up as check_up
 from .workflows.export import export as export
 from .workflows.inspection import inspect as inspect
+from .workflows.recording import Recorder as Recorder
 from .workflows.reflector import calibrate_channels as calibrate_channels
+from .workflows.replay import Replay as Replay
+from .workflows.starter import init_rig as init_rig
 from .workflows.training import cross_validate as cross_validate
 from .workflows.training import cross_validate_stream as cross_validate_stream
 from .workflows.training import train as train

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mmgesture.cli import captures, learning, rigs
+from mmgesture.cli import captures, devices, learning, rigs
 from mmgesture.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +27,11 @@ app.command("import")(learning.import_)
 app.command()(learning.train)
 app.command()(learning.evaluate)
 app.command()(learning.adapt)
+app.command()(devices.init)
+app.command()(devices.doctor)
+app.command()(devices.replay)
+app.command()(devices.record)
+app.command()(devices.live)
 
 
 def main() -> None:

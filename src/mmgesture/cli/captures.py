@@ -66,10 +66,7 @@ def inspect(
 @shared.reads_captures
 def recognize(
     captures: shared.Captures,
-    model: Annotated[
-        str | None,
-        Option(metavar="NAME|FILE", help="By default hand6, hand6-points or dual8. Or arm10."),
-    ] = None,
+    model: shared.ModelName = None,
     threshold: shared.Threshold = None,
     rig: shared.Rig = None,
     start: shared.Start = None,

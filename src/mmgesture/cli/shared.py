@@ -89,6 +89,10 @@ FeatureKind = Annotated[
     Literal["default", "ddf-ct", "velocity", "dual-radar", "points"],
     Option(help="What a data set stores. By default maps or points, or velocity for a rig."),
 ]
+ModelName = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="By default hand6, hand6-points or dual8. Or arm10."),
+]
 Threshold = Annotated[
     float | None, Option(help="The least confidence of an event. By default, the model's.")
 ]

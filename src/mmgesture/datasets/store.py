@@ -113,6 +113,24 @@ class Dataset:
             (folder / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
         return cls(Path(path), origin, recipe, index.recordings)
 
+    def with_take(self, take: Take) -> Self:
+        """Store one more. Its index is replaced last, so an interruption loses nothing else."""
+        number = max((item.number for item in self.recordings), default=-1) + 1
+        with staged(_file(self.path, number), overwrite=True) as scratch:
+            recording = _store(lambda: take, scratch.parent, number)
+        return self.subset([*self.recordings, recording])._saved()
+
+    def without_last(self) -> Self:
+        shorter = self.subset(self.recordings[:-1])._saved()
+        _file(self.path, self.recordings[-1].number).unlink()
+        return shorter
+
+    def _saved(self) -> Self:
+        index = _Index(origin=self.origin, recipe=self.recipe, recordings=self.recordings)
+        with staged(self.path / _INDEX, overwrite=True) as scratch:
+            scratch.write_text(index.model_dump_json(), encoding="utf-8")
+        return self
+
     @property
     def labels(self) -> list[str]:
         return sorted({segment.gesture for item in self.recordings for segment in item.segments})

@@ -1,6 +1,7 @@
 """Results as lines of plain text."""
 
 import json
+import math
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from mmgesture.tracking.alignment import Calibration
     from mmgesture.workflows.demo import Demo
     from mmgesture.workflows.inspection import Inspection
+    from mmgesture.workflows.recording import Prompt
+    from mmgesture.workflows.session import Session
 
 _MOST_PEOPLE = 40
 
@@ -25,9 +28,42 @@ def event_line(event: "Event") -> str:
     return f"{span}  {event.gesture:<14} {event.confidence:.0%}{hand}"
 
 
+def event_fields(event: "Event") -> dict[str, object]:
+    return {name: round(x, 4) if isinstance(x, float) else x for name, x in asdict(event).items()}
+
+
 def event_json(event: "Event") -> str:
-    fields = asdict(event).items()
-    return json.dumps({name: round(x, 4) if isinstance(x, float) else x for name, x in fields})
+    return json.dumps(event_fields(event))
+
+
+def health_lines(session: "Session") -> Iterator[str]:
+    for number, health in enumerate(session.live.health, start=1):
+        yield (
+            f"Radar {number}: {health.frames} frames, {health.lost_frames} lost, "
+            f"{health.lost_share:.2%} of samples lost, {health.reconnections} reconnections."
+        )
+
+
+def prompt_lines(prompt: "Prompt", before: "Prompt | None") -> Iterator[str]:
+    """What has changed."""
+    from mmgesture.outputs.guides import guide, sketch
+
+    is_new = before is None or before.phase != prompt.phase
+    if is_new and prompt.phase in ("ready", "done") and prompt.notice:
+        yield f"{prompt.notice} Enter redoes the last clip."
+    if is_new and prompt.phase == "ready":
+        yield f"\nClip {prompt.saved + 1} of {prompt.total}: {prompt.gesture}"
+        if shown := guide(prompt.gesture):
+            yield from (f"    {row}" for row in sketch(shown))
+    count = math.ceil(prompt.seconds_left)
+    if (
+        prompt.phase == "ready"
+        and count
+        and (is_new or (before and math.ceil(before.seconds_left) != count))
+    ):
+        yield f"{count}..."
+    elif is_new and prompt.phase == "go":
+        yield "Go, and then hold still."
 
 
 def demo_lines(demo: "Demo") -> Iterator[str]:

@@ -172,10 +172,13 @@ class Model:
         self, embeddings: Floats, *, since_start_steps: float, allow_none: bool = False
     ) -> tuple[str, float]:
         """The label and probability of what began so long before the last embedding."""
-        scores, *described = self.examine(embeddings, since_start_steps)
-        if naming := self.lessons.naming:
-            scores = naming.scores(described[0], scores)
+        scores = self.scores(embeddings, since_start_steps)
         return best_label(scores, self.card.labels, allow_none=allow_none)
+
+    def scores(self, embeddings: Floats, since_start_steps: float) -> Floats:
+        """The probability of each label."""
+        scores, *described = self.examine(embeddings, since_start_steps)
+        return self.lessons.naming.scores(described[0], scores) if self.lessons.naming else scores
 
     def examine(self, embeddings: Floats, since_start_steps: float) -> list[Floats]:
         """The classifier's own scores, and from format 2 on, its description of the window."""

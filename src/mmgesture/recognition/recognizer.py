@@ -1,7 +1,7 @@
 """Frames in, events out."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, starmap
 from pathlib import Path
 
@@ -13,8 +13,10 @@ from mmgesture.radar.frames import AdcFrame, EchoFrame, Frame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
+from mmgesture.radar.segments import NONE
 from mmgesture.recognition.model import Model
 from mmgesture.recognition.spotter import Candidate, Event, Spotter, Trigger
+from mmgesture.tracking.tracker import HandState
 
 _BUNDLED = {"maps": "hand6", "points": "hand6-points", "velocity": "dual8"}
 _WHOLE_ARM_MPS = 1.3
@@ -52,6 +54,18 @@ class Recognizer:
         self._origin_s: float | None = None
         self._now_s, self._swung_s = 0.0, -math.inf
         self._last: Event | None = None
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """For each gesture, the networks' probability that it has just ended."""
+        each = [hand.spotter.chances.tolist() for hand in self._hands.values()]
+        labels = enumerate(self.model.card.labels)
+        return {x: max((row[n] for row in each), default=0.0) for n, x in labels if x != NONE}
+
+    @property
+    def hands(self) -> Sequence[HandState]:
+        """As several radars last tracked them."""
+        return self._feed.hands()
 
     def push(self, frame: Frame) -> list[Event]:
         """The events that this frame settles: mostly none."""
@@ -98,15 +112,15 @@ class Recognizer:
 
 class _Hand:
     def __init__(self, model: Model, trigger: Trigger, period_s: float) -> None:
-        self._spotter, self._trigger = Spotter(model, trigger.threshold), trigger
+        self.spotter, self._trigger = Spotter(model, trigger.threshold), trigger
         self._steps = StepStream(model.card.step_s, period_s)
 
     def push(self, time_s: float, features: Features, now_s: float) -> Iterator[Event]:
-        return self._events(starmap(self._spotter.push, self._steps.push(time_s, features)), now_s)
+        return self._events(starmap(self.spotter.push, self._steps.push(time_s, features)), now_s)
 
     def finish(self, now_s: float) -> Iterator[Event]:
-        last = starmap(self._spotter.push, self._steps.flush())
-        return self._events(chain(last, self._spotter.finish()), now_s)
+        last = starmap(self.spotter.push, self._steps.flush())
+        return self._events(chain(last, self.spotter.finish()), now_s)
 
     def _events(self, candidates: Iterable[Candidate | None], now_s: float) -> Iterator[Event]:
         for found in candidates:

@@ -11,7 +11,7 @@ from mmgesture.arrays import Floats
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import CONTEXT_STEPS, ENCODER_STEPS, LATEST_STEPS, stack
 from mmgesture.recognition.confidence import AGREEMENT, Calibration, confidence
-from mmgesture.recognition.model import Model, Spotting
+from mmgesture.recognition.model import Model, Spotting, best_label
 
 _LEAST_GAP_STEPS = 4  # between the ends of two gestures
 _MOST_OVERLAP = 0.25  # the share of a gesture that may seem to lie within the one before
@@ -54,6 +54,7 @@ class Spotter:
         self._history = np.zeros((CONTEXT_STEPS, model.embedding_size), np.float32)
         self._recent = deque([0.0] * model.card.agreeing_steps, model.card.agreeing_steps)
         self._step = 0
+        self.chances = np.zeros(len(model.card.labels))  # that each label is due, to show
 
     def push(self, step: int, features: Features) -> Candidate | None:
         """`step` counts steps up to this one's end."""
@@ -68,10 +69,12 @@ class Spotter:
         seen = self._model.spot(self._history)
         self._recent.append(seen.probability)
         if (agreement := sum(self._recent) / len(self._recent)) < self._least:
+            self.chances = 0 * self.chances
             return None
         # The classifier may not answer `none`: only the spotter sees that a stroke was a return.
-        named = self._model.classify(self._history, since_start_steps=seen.since_start_steps)
-        return Candidate.of(step, seen, agreement, *named)
+        scores = self._model.scores(self._history, seen.since_start_steps)
+        self.chances = seen.probability * scores.astype(float)
+        return Candidate.of(step, seen, agreement, *best_label(scores, self._model.card.labels))
 
     def finish(self) -> Iterator[Candidate | None]:
         """For as long after the stream's end as a gesture may be due."""
