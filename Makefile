@@ -47,7 +47,7 @@ build/motion build/mhomeges:
 	$(PYTHON) -m tarfile --extract $(DATA)/$(@F).tar.xz build
 
 hand6: build/hand6-scenes $(VENV)/.installed-dev
-	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 7 --no-augment --overwrite
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 7 --no-augment --threshold 0.8 --overwrite
 
 build/hand6-scenes: | $(VENV)/.installed
 	$(BIN)/mmgesture simulate $@ --scenes 3600 --seed 1

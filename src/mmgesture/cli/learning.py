@@ -90,6 +90,9 @@ def train(
     augment: Annotated[
         bool, Option(help="Vary the clips. A large simulated set does better without.")
     ] = True,
+    threshold: Annotated[
+        float | None, Option(help="The model's default. Otherwise it follows from calibration.")
+    ] = None,
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,
 ) -> None:
@@ -103,6 +106,7 @@ def train(
         preset=preset,
         epochs=epochs,
         augment=augment,
+        threshold=threshold,
         seed=seed,
         by_person=by != "random",
         progress=_report_epoch,

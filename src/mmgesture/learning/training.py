@@ -25,7 +25,7 @@ from mmgesture.learning.presets import PRESETS
 from mmgesture.learning.trainer import Epoch, Trainer, validation_batches
 from mmgesture.radar.resolution import HAND_LIMITS, Resolution
 from mmgesture.radar.segments import NONE
-from mmgesture.recognition.confidence import confidence
+from mmgesture.recognition.confidence import check_threshold, confidence
 from mmgesture.recognition.lessons import Lessons
 from mmgesture.recognition.model import Model, ModelCard, TrainedOn, person_digest
 
@@ -50,6 +50,7 @@ def train(
     augment: bool = True,
     seed: int = 0,
     by_person: bool = True,
+    threshold: float | None = None,
     progress: Callable[[Epoch], None] | None = None,
 ) -> Model:
     """Validation is on people who are held out, or on random clips if not `by_person`."""
@@ -73,6 +74,7 @@ def train(
         )
     if epochs is not None and epochs < 1:
         raise InputError(f"epochs is {epochs}, but must be 1 or more.")
+    check_threshold(threshold)
     split = validation_split(dataset, seed, by_person=by_person)
     kept, held_out = ([dataset.take(item) for item in part.recordings] for part in split)
     step_s = _step_s(dataset)
@@ -116,7 +118,7 @@ def train(
         labels=tuple(labels),
         recipe=dataset.recipe,
         step_s=step_s,
-        threshold=max(round(confidence(*_OPERATING_POINT, calibration), 2), 0.05),
+        threshold=threshold or max(round(confidence(*_OPERATING_POINT, calibration), 2), 0.05),
         calibration=calibration,
         agreeing_steps=agreeing,
         limits=Resolution.coarsest([HAND_LIMITS, *resolutions]) if resolutions else None,

@@ -2,10 +2,17 @@
 
 import math
 
+from mmgesture.errors import InputError
+
 AGREEMENT = 0.4  # the least mean probability, over the agreeing steps, that a gesture is due
 
 Calibration = tuple[float, float, float]  # a weight for each kind of evidence
 UNCALIBRATED: Calibration = (1.0, 0.0, 0.0)
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 < threshold <= 1:
+        raise InputError(f"the threshold is {threshold}, but must be above 0 and at most 1.")
 
 
 def evidence(probability: float, agreement: float) -> tuple[float, float, float]:

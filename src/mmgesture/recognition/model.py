@@ -25,7 +25,7 @@ from mmgesture.files import parse_header, staged
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE
-from mmgesture.recognition.confidence import UNCALIBRATED, Calibration
+from mmgesture.recognition.confidence import UNCALIBRATED, Calibration, check_threshold
 from mmgesture.recognition.lessons import Lessons
 
 GRAPHS = ("encoder", "spotter", "classifier")
@@ -140,8 +140,7 @@ class Model:
 
     def checked_threshold(self, threshold: float | None) -> float:
         """The one that is given, or the model's own."""
-        if threshold is not None and not 0 < threshold <= 1:
-            raise InputError(f"the threshold is {threshold}, but must be above 0 and at most 1.")
+        check_threshold(threshold)
         return threshold or self.card.threshold
 
     def check_fit(self, resolution: Resolution | None) -> None:

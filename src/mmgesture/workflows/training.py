@@ -14,7 +14,7 @@ from mmgesture.recognition.model import Model
 
 
 def train(dataset: Dataset, **options: Any) -> Model:
-    """`options`: architecture, preset, epochs, augment, seed, by_person and progress."""
+    """`options`: architecture, preset, epochs, augment, seed, by_person, threshold and progress."""
     from mmgesture.learning import training
 
     return training.train(dataset, **options)
