@@ -65,7 +65,7 @@ build/hand6-points-scenes: | $(VENV)/.installed
 	$(BIN)/mmgesture simulate $@ --scenes 2000 --points --seed 1
 
 arm10: build/arm10-set $(VENV)/.installed-dev
-	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --overwrite
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --leave-out 803,804,807,816,819 --overwrite
 
 build/arm10-set: | build/mhomeges $(VENV)/.installed
 	$(BIN)/mmgesture import build/mhomeges $@ --layout mhomeges

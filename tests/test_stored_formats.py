@@ -83,3 +83,30 @@ def test_stored_points_are_what_their_recipe_makes_today(tmp_path):
     stored, made = (each.features(each.recordings[0]).maps for each in (old, new))
     assert stored[-1, [0, 2, 4]].mean(axis=(1, 2)) == pytest.approx([1, 0.65, -0.5], abs=0.02)
     np.testing.assert_allclose(made, stored, atol=1e-3)
+
+
+def wiggle(number):
+    """Points that go to and fro three times, which hand6-points does not know."""
+    phase = np.r_[np.zeros(10), np.linspace(0, 6 * np.pi, 24 + number % 5), np.zeros(14)]
+    for step, angle in enumerate(phase):
+        point = [0, 0.5 + 0.01 * number + 0.05 * np.sin(angle), 0, 0.7 * np.cos(angle), 20]
+        yield mmgesture.PointFrame(step * 0.05, np.tile(point, (3 * bool(angle), 1)))
+
+
+def test_a_stored_adapted_model_keeps_its_lesson_and_takes_another(tmp_path):
+    model, radar = mmgesture.Model.load(STORED / "model-2.mmg"), mmgesture.PointRadar(0.05)
+    pushes = mmgesture.import_folders(
+        write_point_clip(tmp_path), tmp_path / "set", frame_period_s=0.1
+    )
+    for each in (model, mmgesture.adapt(pushes, model)):
+        events = mmgesture.Recognizer(radar, each).run(wiggle(7))
+        assert [event.gesture for event in events] == ["wiggle"]
+
+
+def test_a_stored_rig_of_devices_still_opens(tmp_path):
+    Setup().write(tmp_path, [])
+    rig = shutil.copy(STORED / "rig-1-live.toml", tmp_path)
+    assert list(map(type, mmgesture.LiveRig(rig).rig.radars)) == [
+        mmgesture.PointRadar,
+        mmgesture.Radar,
+    ]

@@ -18,8 +18,7 @@ function prepare(canvas) {
 
 // An image whose pixels each look up a map's place, as shares of its rows and columns.
 function paint(map, width, height, placeOf) {
-  const cells = Uint8Array.from(atob(map.cells), (x) => x.charCodeAt(0));
-  const image = new ImageData(width, height), { rows, columns } = map;
+  const image = new ImageData(width, height), { rows, columns, cells } = map;
   for (let y = 0; y < height; y++) {
     for (let x = 0; x < width; x++) {
       const [down, across] = placeOf((x + 0.5) / width, (y + 0.5) / height);

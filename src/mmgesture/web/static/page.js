@@ -2,7 +2,7 @@
 
 import { drawGuide, drawScene, drawSpeeds } from "./drawing.js";
 
-const MOST_EVENTS = 100, TRAIL_S = 2, LONGEST_STEP_M = 0.3, FADE = 0.94;
+const MOST_EVENTS = 100, TRAIL_S = 2, LONGEST_STEP_M = 0.3, FADE = 0.94, AFTERGLOW = 0.92;
 const CUES = { go: "Go", saving: "Saving", done: "Done" };
 const find = (id) => document.getElementById(id);
 const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
@@ -39,7 +39,8 @@ function showEvent({ gesture, confidence, end_s, hand }) {
 function showHealth({ health, delay_ms }) {
   const rows = health.flatMap((link, index) => [
     [`Radar ${index + 1}`, link.trouble ?? `${link.frames} frames`, link.trouble],
-    ["Lost", `${link.lost_frames} frames, ${percent(link.lost_share, 2)} of samples`, link.lost_frames + link.lost_share],
+    ["Frames lost", `${link.lost_frames}`, link.lost_frames],
+    ["Samples lost", percent(link.lost_share, 2), link.lost_share],
     ["Reconnections", `${link.reconnections}`],
   ]);
   if (delay_ms !== null) rows.push(["Delay, 99th percentile", `${delay_ms} ms`]);
@@ -94,6 +95,11 @@ function receive({ data }) {
   if (state.setting) {
     setting = state.setting;
     showSetting();
+  }
+  for (const name of state.range_angle ? ["range_angle", "range_doppler"] : []) {
+    const earlier = before?.[name]?.cells ?? [];
+    const glowing = (cell, at) => Math.max(cell.charCodeAt(0), AFTERGLOW * (earlier[at] ?? 0));
+    state[name].cells = Uint8Array.from(atob(state[name].cells), glowing);
   }
   if (state.hands && state.time_s !== before?.time_s) follow(state);
   state.events.forEach(showEvent);
