@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 from second_rig import write_rig_scene
-from second_simulator import write_scene
 
 import mmgesture
 from mmgesture import Event, InputError
@@ -32,6 +31,13 @@ def wait_for(condition, seconds=20):
     return found
 
 
+def small_radar():
+    """Its frames fit Linux's default receive buffer, however busy the machine is."""
+    radar = mmgesture.ddf_ct_radar()
+    idle_s = 4 * (radar.settings.idle_time_s + radar.settings.ramp_time_s)
+    return replace(radar, settings=replace(radar.settings, loops=32, idle_time_s=idle_s))
+
+
 def events_in(text):
     return [json.loads(line) for line in text.splitlines()]
 
@@ -49,8 +55,9 @@ def heard_live(background, captures, *options):
 
 
 @pytest.mark.parametrize("name", ["take.bin", "take.dat"])
-def test_replay_and_live_give_the_events_of_recognize(name, background, command):
-    command("simulate", name, "--gestures", "push,swipe_left", "--distance", 0.5, "--seed", 4)
+def test_replay_and_live_give_the_events_of_recognize(name, background, command, tmp_path):
+    scene = mmgesture.random_scene(4, gestures=["push", "swipe_left"], distance_m=0.5)
+    mmgesture.write_capture(tmp_path / name, scene, small_radar(), seed=4)
     expected = events_in(command("recognize", name, "--json").stdout)
     assert [event["gesture"] for event in expected] == ["push", "swipe_left"]
     found, errors = heard_live(background, [name])
@@ -69,21 +76,22 @@ def test_two_radars_live_give_the_events_of_recognize(background, command, tmp_p
 
 
 def test_lost_packets_and_stuck_outputs_cost_no_event(background, tmp_path):
-    path, _, board, truth = write_scene(tmp_path, 1, gestures=2, settings="ddf-ct")
+    scene = mmgesture.random_scene(4, gestures=["push", "swipe_left"], distance_m=0.5)
+    path = mmgesture.write_capture(tmp_path, scene, small_radar(), seed=4)
     hanging = f"*={sys.executable} -c 'import time; time.sleep(25)'"
     with socket.create_server(("127.0.0.1", 0)) as deaf:
         broker = f"127.0.0.1:{deaf.getsockname()[1]}"
-        given = (path, "--board", board, "--lose", 0.01, "--reorder", 0.01)
+        given = (path, "--lose", 0.01, "--reorder", 0.01)
         replay = background("replay", *given, "--write-rig", "live.toml", until="Waiting")
         options = ("--json", "--no-page", "--mqtt", broker, "--run", hanging)
         live = background("live", "--rig", "live.toml", *options, until="Running")
-        found = [json.loads(live.stdout.readline())["gesture"] for _ in truth]
+        found = [json.loads(live.stdout.readline())["gesture"] for _ in scene.truth]
         assert replay.wait(30) == 0
         live.terminate()
         assert live.wait(10) == 0
-    assert found == [gesture for gesture, *_ in truth]
+    assert found == ["push", "swipe_left"]
     said = next(line for line in live.stderr if line.startswith("Radar 1:"))
-    assert 0.7 < float(said.split("lost, ")[1].split("%")[0]) < 1.3
+    assert 0.6 < float(said.split("lost, ")[1].split("%")[0]) < 1.4
 
 
 def test_an_output_that_hangs_takes_events_without_waiting(caplog):

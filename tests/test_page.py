@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from test_live import small_radar
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -23,7 +24,7 @@ QUIET = ("background-networking", "component-update", "sync", "quic", "gpu")
 @contextmanager
 def running(folder, host="127.0.0.1"):
     """A person who pushes again and again, before a model whose push has an awkward name."""
-    radar, model = mmgesture.ddf_ct_radar(), Model.load("hand6")
+    radar, model = small_radar(), Model.load("hand6")
     labels = tuple(MARKUP if label == "push" else label for label in model.card.labels)
     model = Model(model.card.model_copy(update={"labels": labels}), model.graphs, model.lessons)
     scene = mmgesture.random_scene(4, gestures=["push"], distance_m=0.5)

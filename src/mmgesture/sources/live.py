@@ -96,7 +96,7 @@ class LiveRig:
         self._changed, self._stopped = threading.Condition(), threading.Event()
         self._threads: list[threading.Thread] = []
         self._failure: BaseException | None = None
-        self._origin_s, self._time_s = math.nan, 0.0
+        self._origin_s, self._time_s, self._until_s = math.nan, 0.0, -math.inf
 
     @property
     def health(self) -> list[Health]:
