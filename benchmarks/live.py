@@ -28,10 +28,24 @@ from mmgesture.workflows.session import Session
 QUIET = ("background-networking", "component-update", "sync", "quic", "gpu")
 
 
+class Everything(deque):
+    """The latest delays, as the page reads them, and all of them besides."""
+
+    def __init__(self, like: deque) -> None:
+        super().__init__(maxlen=like.maxlen)
+        self.all: list[float] = []
+
+    def append(self, delay_s: float) -> None:
+        super().append(delay_s)
+        self.all.append(delay_s)
+
+
 def two_radars() -> mmgesture.Rig:
     radar = mmgesture.ddf_ct_radar()
     other = replace(radar, settings=replace(radar.settings, start_frequency_hz=60e9))
-    return mmgesture.Rig((radar, other), (mmgesture.Pose(), mmgesture.Pose(0.45, 0, yaw_deg=-20)))
+    return mmgesture.Rig(
+        (radar, other), (mmgesture.Pose(), mmgesture.Pose(x_m=0.45, y_m=0, yaw_deg=-20))
+    )
 
 
 def resident_mb() -> float:
@@ -49,7 +63,7 @@ def soak(folder: Path, seconds: float) -> None:
             time.sleep(0.1)
         live = mmgesture.LiveRig(folder / "live.toml", seconds=seconds)
         session = Session(live, mmgesture.Recognizer(live.rig), folder / "recordings")
-        session.delays_s, events, memory_mb = deque(), [], []
+        session.delays_s, events, memory_mb = Everything(session.delays_s), [], []
         session.warm_up()
         flags = [f"--disable-{name}" for name in QUIET]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
@@ -61,7 +75,7 @@ def soak(folder: Path, seconds: float) -> None:
                     thread.join(seconds / 10)
                     memory_mb.append(round(resident_mb()))
         replay.terminate()
-    delays_ms = (1e3 * np.quantile(session.delays_s, [0.5, 0.99, 1])).round(1)
+    delays_ms = (1e3 * np.quantile(session.delays_s.all, [0.5, 0.99, 1])).round(1)
     print(*health_lines(session), f"{len(events)} events", sep="\n")
     print(f"delay in ms (median, 99th percentile, most): {delays_ms}; memory in MB: {memory_mb}")
 

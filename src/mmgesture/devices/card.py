@@ -19,6 +19,7 @@ from mmgesture.formats.card_protocol import Command, Status
 
 _REPLY_S, _TRIES = 0.5, 3
 _WAITING_FRAMES = 32
+_PIPE_BYTES = 1 << 20  # a frame then passes at once, where the system allows
 _PACKET_DELAYS_S = ((325e6, 25e-6), (545e6, 10e-6), (706e6, 5e-6))  # with the bits a second of each
 
 
@@ -127,7 +128,9 @@ class FrameReceiver:
         self._size, self._frames = frame_bytes, queue.Queue[Assembled](_WAITING_FRAMES)
         arguments = link.host_address, link.data_port, link.card_address, frame_bytes
         line = [sys.executable, "-P", "-m", receiver.__name__, *map(str, arguments)]
-        self._process = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._process = subprocess.Popen(
+            line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pipesize=_PIPE_BYTES
+        )
         ready = self._read(receiver.READY.size)
         number, self.buffer_bytes = receiver.READY.unpack(ready) if ready else (errno.ECHILD, 0)
         self._thread = threading.Thread(target=self._collect, daemon=True)
