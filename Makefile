@@ -53,7 +53,7 @@ build/hand6-scenes: | $(VENV)/.installed
 	$(BIN)/mmgesture simulate $@ --scenes 3600 --seed 1
 
 dual8: build/dual8-scenes $(VENV)/.installed-dev
-	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 10 --overwrite
+	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 10 --threshold 0.7 --overwrite
 
 build/dual8-scenes: | $(VENV)/.installed
 	$(BIN)/mmgesture simulate $@ --scenes 1400 --features velocity --seed 1
