@@ -11,6 +11,7 @@ from mmgesture import InputError, Pose, Rig
 from mmgesture.datasets.store import Take
 from mmgesture.learning.batches import Batcher
 from mmgesture.learning.networks.velocity import PaperLstm, active_stretch
+from mmgesture.learning.pieces import Cutter
 
 BOARDS = {"radars": ("awr1642", "isk")}
 STROKES = ["push", "pull", "swipe_left", "swipe_right"]
@@ -38,7 +39,8 @@ def test_gestures_are_named_for_the_performer_however_the_first_radar_is_turned(
     radar = mmgesture.load_rig("dual-radar").radars[0]
     rig = Rig((radar, radar), (Pose(yaw_deg=45), Pose(x_m=0.9, y_m=0, yaw_deg=-30)))
     scene = mmgesture.random_scene(4, gestures=STROKES, rig=rig, distance_m=0.7)
-    events = mmgesture.Recognizer(rig).run(mmgesture.simulate(scene, rig, 0))
+    # Each stroke returns at once, which leaves dual8 unsure. This is about the names.
+    events = mmgesture.Recognizer(rig, threshold=0.2).run(mmgesture.simulate(scene, rig, 0))
     assert [event.gesture for event in events] == STROKES
 
 
@@ -143,5 +145,7 @@ def test_the_lstm_sees_20_steps_of_the_movement_in_batches_of_three(tmp_path):
         )
         for x in dataset.recordings
     ]
-    batches = Batcher(takes, "abc", 0.1, clips=3).batches(np.random.default_rng(0), augmented=False)
+    batches = Batcher(Cutter(takes, "abc", dataset.recipe, 0.1), 1024, clips=3).batches(
+        np.random.default_rng(0), augmented=False
+    )
     assert [len(next(batches).labels) for _ in range(4)] == [3] * 4
