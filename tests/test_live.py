@@ -34,7 +34,7 @@ def wait_for(condition, seconds=20):
 def small_radar():
     """Its frames fit Linux's default receive buffer, however busy the machine is."""
     radar = mmgesture.ddf_ct_radar()
-    idle_s = 4 * (radar.settings.idle_time_s + radar.settings.ramp_time_s)
+    idle_s = 3 * (radar.settings.idle_time_s + radar.settings.ramp_time_s)
     return replace(radar, settings=replace(radar.settings, loops=32, idle_time_s=idle_s))
 
 
