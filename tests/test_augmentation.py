@@ -50,7 +50,7 @@ def test_varied_pieces_keep_each_label_on_its_own_movement():
     cutter = Cutter([take], ["left", "right"], mmgesture.PointRecipe(), 0.1)
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(100):
-        steps, spans, _ = cutter.piece(0, 1000, rng, augmented=True)
+        steps, spans, *_ = cutter.piece(0, 1000, rng, augmented=True)
         x_m = np.median(steps.maps[:, 1, :, 0], axis=1)
         for label, start, end in spans:
             if start > 0 and end < len(x_m):
