@@ -44,8 +44,7 @@ def fit_naming(memory: Memory, projection: Floats, classes: int) -> Naming:
         for rows in (memory.is_taught, ~memory.is_taught)
     )
     weights[:, ~was_trained] *= _NEW_LABEL_SCALE
-    projection, centres, weights = (x.astype(np.float32) for x in (projection, centres, weights))
-    return Naming(projection, centres, weights, is_taught)
+    return Naming(projection.astype("f4"), centres.astype("f4"), weights.astype("f4"), is_taught)
 
 
 def fit_cue(
