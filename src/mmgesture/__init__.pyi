@@ -16,9 +16,13 @@ from .features.maps import MapExtractor as MapExtractor
 from .features.maps import MapGrid as MapGrid
 from .features.recipes import DdfCtRecipe as DdfCtRecipe
 from .features.recipes import MapRecipe as MapRecipe
+from .features.recipes import MicroDopplerRecipe as MicroDopplerRecipe
 from .features.recipes import PointRecipe as PointRecipe
 from .features.recipes import VelocityRecipe as VelocityRecipe
 from .formats.board_file import load_board as load_board
+from .learning.networks.base import Network as Network
+from .outputs.report import write_report as write_report
+from .parallel import cluster as cluster
 from .radar.frames import AdcFrame as AdcFrame
 from .radar.frames import MapFrame as MapFrame
 from .radar.frames import PointFrame as PointFrame
@@ -55,6 +59,7 @@ from .workflows.inspection import inspect as inspect
 from .workflows.recording import Recorder as Recorder
 from .workflows.reflector import calibrate_channels as calibrate_channels
 from .workflows.replay import Replay as Replay
+from .workflows.reproduction.reproduce import reproduce as reproduce
 from .workflows.starter import init_rig as init_rig
 from .workflows.training import cross_validate as cross_validate
 from .workflows.training import cross_validate_stream as cross_validate_stream

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -10,6 +11,14 @@ class InputError(ValueError):
 
 class DeviceError(InputError):
     """A board or a card that cannot be reached, or does not do as it is told."""
+
+
+def require(extra: str, purpose: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(
+            f"{purpose} needs the {extra} extra. "
+            f'In the project\'s folder, run: pip install ".[{extra}]"'
+        )
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mmgesture.cli import captures, devices, learning, rigs
+from mmgesture.cli import captures, devices, learning, papers, rigs
 from mmgesture.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command("import")(learning.import_)
 app.command()(learning.train)
 app.command()(learning.evaluate)
 app.command()(learning.adapt)
+app.command()(papers.reproduce)
 app.command()(devices.init)
 app.command()(devices.doctor)
 app.command()(devices.replay)

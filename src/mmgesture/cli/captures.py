@@ -156,6 +156,7 @@ def simulate(
         bool, Option("--points", help="Send points over UART, as the board's firmware would.")
     ] = False,
     features: shared.FeatureKind = "default",
+    scheduler: shared.Scheduler = None,
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,
 ) -> None:
@@ -189,7 +190,7 @@ def simulate(
         recipe = shared.recipe(
             "points" if points and features == "default" and not rig else features
         )
-        with shared.progress_bar("Simulating") as progress:
+        with mmgesture.cluster(scheduler), shared.progress_bar("Simulating") as progress:
             dataset = mmgesture.simulate_dataset(
                 out,
                 scenes=scenes,
@@ -203,8 +204,8 @@ def simulate(
             )
         show([text.dataset_line(dataset)])
         return
-    if features != "default":
-        raise InputError("--features is for a data set. Add --scenes, or drop it.")
+    if features != "default" or scheduler:
+        raise InputError("--features and --scheduler are for a data set. Add --scenes.")
     rng = default_rng(seed)
     where: dict[str, Any] = {"distance_m": distance, "rig": loaded}
     if motion:

@@ -21,11 +21,11 @@ Architecture = Annotated[
     Option(
         "--arch",
         metavar="NAME",
-        help="range-flow or ddf-ct for maps; stroke-tcn or lstm for velocity; point-flow.",
+        help="range-flow, ddf-ct, stroke-tcn, lstm, point-flow, a baseline, or FILE.py:CLASS.",
     ),
 ]
 Preset = Annotated[
-    str | None, Option(metavar="NAME", help="The training recipe: default, ddf-ct or dual-radar.")
+    str | None, Option(metavar="NAME", help="The training recipe: default, or one of the papers'.")
 ]
 Epochs = Annotated[int | None, Option(min=1, help="By default, to suit the preset and the data.")]
 By = Annotated[
@@ -44,6 +44,7 @@ def import_(
     ] = "folders",
     features: shared.FeatureKind = "default",
     rig: shared.Rig = None,
+    scheduler: shared.Scheduler = None,
     **options: Any,
 ) -> None:
     """Make a data set from labelled clips."""
@@ -52,7 +53,7 @@ def import_(
         raise InputError(
             f"--layout {layout} knows its data. Drop the options about features and radars."
         )
-    with shared.progress_bar("Importing") as progress:
+    with mmgesture.cluster(scheduler), shared.progress_bar("Importing") as progress:
         if layout == "soli":
             made = mmgesture.import_soli(source, dataset, progress=progress)
         elif layout == "mhomeges":
@@ -137,6 +138,7 @@ def evaluate(
     plot: Annotated[
         Path | None, Option(metavar="PNG", help="Draw the confusion matrix, or the trade-off.")
     ] = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.Json = False,
     overwrite: shared.Overwrite = False,
 ) -> None:
@@ -153,19 +155,21 @@ def evaluate(
     options: dict[str, Any] = {"threshold": threshold} if stream else {}
     report: Any
     if model is None:
-        report = (mmgesture.cross_validate_stream if stream else mmgesture.cross_validate)(
-            clips,
-            by=by,
-            folds=folds,
-            seed=seed,
-            on_fold=lambda name: note(f"Leaving out {name}"),
-            architecture=architecture,
-            preset=preset,
-            epochs=epochs,
-            progress=_report_epoch,
-            **options,
-        )
-    elif architecture or preset or epochs or by == "random":
+        note("Training a model for each fold. Each reports once it is over.")
+        with mmgesture.cluster(scheduler):
+            report = (mmgesture.cross_validate_stream if stream else mmgesture.cross_validate)(
+                clips,
+                by=by,
+                folds=folds,
+                seed=seed,
+                on_fold=lambda name: note(f"Leaving out {name}"),
+                architecture=architecture,
+                preset=preset,
+                epochs=epochs,
+                progress=_report_epoch,
+                **options,
+            )
+    elif architecture or preset or epochs or scheduler or by == "random":
         raise InputError("--model is tested as it is. Drop it, or the options about training.")
     else:
         test = mmgesture.evaluate_stream if stream else mmgesture.evaluate

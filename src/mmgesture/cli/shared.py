@@ -86,7 +86,7 @@ _CAPTURE_OPTIONS = {
     ],
 }
 FeatureKind = Annotated[
-    Literal["default", "ddf-ct", "velocity", "dual-radar", "points"],
+    Literal["default", "ddf-ct", "velocity", "dual-radar", "micro-doppler", "points"],
     Option(help="What a data set stores. By default maps or points, or velocity for a rig."),
 ]
 ModelName = Annotated[
@@ -95,6 +95,10 @@ ModelName = Annotated[
 ]
 Threshold = Annotated[
     float | None, Option(help="The least confidence of an event. By default, the model's.")
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this Dask cluster, and not on this machine's cores."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
@@ -159,11 +163,15 @@ def note_clocks(capture: "AnyCapture | RigCapture") -> None:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(title: str, *, logged: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """Away from a terminal it is silent, or if `logged`, writes a line each time."""
     from rich.console import Console
     from rich.progress import Progress
 
     console = Console(stderr=True)
+    if logged and not console.is_terminal:
+        yield lambda done, total: note(f"{title}: {done} of {total}")
+        return
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -2,12 +2,15 @@
 
 import glob
 import itertools
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack, cast
+from uuid import UUID, uuid4
 
 from mmgesture.datasets.store import Dataset, Progress, Take, sort_people
 from mmgesture.datasets.takes import make_take
@@ -16,7 +19,7 @@ from mmgesture.features.recipes import Recipe, VelocityRecipe, default_recipe
 from mmgesture.formats.cascade import is_cascade
 from mmgesture.formats.dca1000 import is_continuation
 from mmgesture.formats.infineon import find_recording
-from mmgesture.formats.manifest import ManifestRow, read_manifest
+from mmgesture.formats.manifest import read_manifest
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE, Segment
 from mmgesture.sources.opening import AnyCapture
@@ -29,22 +32,55 @@ _KINDS = ((".bin", ".pcap", ".pcapng"), (".dat",), (".npy", ".npz", ".mat"), (".
 _NOTES = re.compile(r"(truth|logfile)\.csv$", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """How one import opens its captures. Each process keeps its openers, with their caches."""
+
+    rig: str | Path | Rig | None = field(compare=False)
+    options: Options = field(compare=False)
+    root: Path
+    identity: UUID = field(default_factory=uuid4)
+
+
+@lru_cache(16)
+def _opener(reading: _Reading, own_rig: str | Path | None) -> RigOpener:
+    return RigOpener(own_rig or reading.rig, reading.options, reading.root)
+
+
 @dataclass
 class _Labelled:
     name: str
-    capture: AnyCapture | RigCapture
+    paths: Sequence[Path]
     labels: str | list[Segment]
     person: str | None = None
     room: str | None = None
+    rig: str | Path | None = None  # in place of the import's
+    listed_at: str | None = None  # in a manifest
 
-    def take(self, recipe: Recipe) -> Take:
-        frames, name, labels = self.capture, self.name, self.labels
+    def open(self, reading: _Reading) -> AnyCapture | RigCapture:
+        with concerning(self.listed_at) if self.listed_at else nullcontext():
+            capture = _opener(reading, self.rig)(self.paths)
+            length_s = capture.longest_s
+            if isinstance(self.labels, list):
+                if (end_s := max(x.end_s for x in self.labels)) > length_s + 0.1:
+                    raise InputError(
+                        f"ends at {end_s:g} s, but the capture lasts {length_s:.1f} s. "
+                        "Check that the times are in seconds."
+                    )
+            elif length_s > MAX_CLIP_S:
+                raise InputError(
+                    f"{self.name}: lasts {length_s:.0f} s, but a clip holds one gesture and lasts "
+                    f"at most {MAX_CLIP_S:.0f} s. Cut it up, or give its times in a manifest."
+                )
+        return capture
+
+    def take(self, reading: _Reading, recipe: Recipe) -> Take:
+        frames, labels = self.open(reading), self.labels
+        make = partial(make_take, frames, name=self.name, person=self.person, room=self.room)
         if recipe.kind == "dual-radar" and isinstance(labels, str):
             # That chain's false alarms would hide where the gesture is. The paper's clips were cut.
-            labels = list(self.take(VelocityRecipe()).recording.segments)
-        return make_take(
-            frames, recipe, frames.rig, labels, name=name, person=self.person, room=self.room
-        )
+            labels = list(make(VelocityRecipe(), frames.rig, labels).recording.segments)
+        return make(recipe, frames.rig, labels)
 
 
 @dataclass
@@ -64,7 +100,7 @@ def find_files(source: Path, *suffixes: str) -> list[Path]:
         raise InputError(f"{source}: not a folder. Unpack it first if it is an archive.")
     # Unlike Path.rglob, this follows linked folders.
     names = glob.glob("**/*", root_dir=source, recursive=True)  # noqa: PTH207
-    found = sorted(source / name for name in names if name.lower().endswith(suffixes))
+    found = sorted(source.absolute() / name for name in names if name.lower().endswith(suffixes))
     if not found:
         raise InputError(
             f"{source}: holds no {', '.join(suffixes)} files. Check the folder and --layout."
@@ -85,25 +121,34 @@ def import_folders(
 
     With a rig of several radars, a clip is a folder with a capture of each, in order of name.
     """
-    source = Path(source)
-
-    @cache
-    def opener(own_rig: str | Path | None) -> RigOpener:
-        return RigOpener(own_rig or rig, options, source if source.is_dir() else source.parent)
-
-    if source.suffix.lower() in (".csv", ".tsv") and not source.is_dir():
-        clips = _from_manifest(source, opener)
+    # Workers have working folders of their own.
+    source = Path(source).absolute()
+    named = cast(Options, {key: _absolute(value) for key, value in options.items()})
+    reading = _Reading(_absolute(rig), named, source if source.is_dir() else source.parent)
+    if _is_manifest(source):
+        clips = _from_manifest(source)
     else:
-        clips = _from_folders(source, opener(None))
-    for clip in clips:
-        if isinstance(clip.labels, str) and clip.capture.longest_s > MAX_CLIP_S:
-            raise InputError(
-                f"{clip.name}: lasts {clip.capture.longest_s:.0f} s, but a clip holds one gesture "
-                f"and lasts at most {MAX_CLIP_S:.0f} s. Cut it up, or give its times in a manifest."
-            )
-    recipe = recipe or default_recipe(clips[0].capture.rig)
-    jobs = [partial(clip.take, recipe) for clip in clips]
+        clips = _from_folders(source, len(_opener(reading, None).openers))
+    recipe = recipe or default_recipe(clips[0].open(reading).rig)
+    jobs = [partial(clip.take, reading, recipe) for clip in clips]
     return Dataset.create(path, recipe, jobs, origin="imported captures", progress=progress)
+
+
+def input_files(source: Path) -> list[Path]:
+    """Those in a folder, or a manifest and all that lies in the folders of its captures."""
+    if not _is_manifest(source):
+        return [file for file in find_files(source, "") if file.is_file()]
+    folders = {x if x.is_dir() else x.parent for row in read_manifest(source) for x in row.captures}
+    return [source, *sorted(x for folder in folders for x in folder.glob("*") if x.is_file())]
+
+
+def _is_manifest(source: Path) -> bool:
+    return source.suffix.lower() in (".csv", ".tsv") and not source.is_dir()
+
+
+def _absolute(value: Any) -> Any:
+    is_file = isinstance(value, str | Path) and os.path.isfile(value)  # noqa: PTH113 - never raises
+    return Path(value).absolute() if is_file else value
 
 
 def _captures_in(source: Path) -> list[Path]:
@@ -133,9 +178,8 @@ def _infineon_folder(file: Path) -> Path:
     return file.parents[file.parent.name.startswith("RadarIfx")]
 
 
-def _from_folders(source: Path, opened: RigOpener) -> list[_Labelled]:
+def _from_folders(source: Path, radars: int) -> list[_Labelled]:
     clips: dict[Path, list[Path]] = {}
-    radars = len(opened.openers)
     for capture in _captures_in(source):
         clips.setdefault(capture.parent if radars > 1 else capture, []).append(capture)
     spell, found = _Spellings(), []
@@ -152,43 +196,34 @@ def _from_folders(source: Path, opened: RigOpener) -> list[_Labelled]:
         order = sort_people(capture.stem.casefold() for capture in captures)
         captures.sort(key=lambda capture: order.index(capture.stem.casefold()))
         gesture = spell("gesture", name.parts[-2])
-        found.append(_Labelled(name.as_posix(), opened(captures), gesture, person))
+        found.append(_Labelled(name.as_posix(), captures, gesture, person))
     if not found:
         raise InputError(f"{source}: holds only later parts of split captures. Add the first.")
     return found
 
 
-def _from_manifest(
-    manifest: Path, opener: Callable[[str | Path | None], RigOpener]
-) -> list[_Labelled]:
+def _from_manifest(manifest: Path) -> list[_Labelled]:
     """Rows with the same captures are the gestures of one recording."""
     spell = _Spellings()
     found: dict[tuple[Path, ...], _Labelled] = {}
     for row in read_manifest(manifest):
-        with concerning(f"{manifest}: line {row.line}"):
+        with concerning(where := f"{manifest}: line {row.line}"):
             gesture = spell("gesture", row.gesture)
-            person, room = row.person and spell("person", row.person), row.room
+            person = row.person and spell("person", row.person)
             if (clip := found.get(row.captures)) is None:
+                if missing := [path for path in row.captures if not os.path.exists(path)]:  # noqa: PTH110
+                    raise InputError(f"{missing[0]}: no such file. Check the path.")
                 rig = row.rig if row.rig in (None, PAPER_RIG) else manifest.parent / str(row.rig)
-                name = row.captures[0].name
+                name = f"{row.captures[0].name} (line {row.line})"
                 labels: str | list[Segment] = [] if row.span_s else gesture
-                clip = _Labelled(
-                    f"{name} (line {row.line})", opener(rig)(row.captures), labels, person, room
-                )
+                clip = _Labelled(name, row.captures, labels, person, row.room, rig, where)
                 found[row.captures] = clip
             elif isinstance(clip.labels, str) or not row.span_s or person != clip.person:
                 raise InputError(
                     "repeats a capture, so each of its rows needs start_s, end_s and one person."
                 )
-            _add_segment(clip, row, gesture)
+            if row.span_s and isinstance(clip.labels, list):
+                if all(row.span_s[1] > x.end_s for x in clip.labels[-1:]):
+                    clip.listed_at = where  # the row that may overrun the capture
+                clip.labels.append(Segment(gesture, *row.span_s))
     return list(found.values())
-
-
-def _add_segment(clip: _Labelled, row: ManifestRow, gesture: str) -> None:
-    if row.span_s and isinstance(clip.labels, list):
-        if row.span_s[1] > clip.capture.longest_s + 0.1:
-            raise InputError(
-                f"ends at {row.span_s[1]:g} s, but the capture lasts {clip.capture.longest_s:.1f} "
-                "s. Check that the times are in seconds."
-            )
-        clip.labels.append(Segment(gesture, *row.span_s))

@@ -3,9 +3,8 @@
 import csv
 import shutil
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-
-import numpy as np
 
 from mmgesture.datasets.store import Dataset
 from mmgesture.datasets.takes import make_take
@@ -28,8 +27,8 @@ class Collection:
     """Each change is whole or absent, however the program ends."""
 
     def __init__(self, path: Path, rig: Rig, recipe: Recipe) -> None:
-        self._rig = rig
-        if (path / "dataset.json").exists():
+        self._rig, self._captures = rig, cache(self._find_captures)
+        if Dataset.is_at(path):
             self.dataset = Dataset.open(path)
             if (self.dataset.origin, self.dataset.recipe) != (ORIGIN, recipe):
                 raise InputError(
@@ -41,7 +40,7 @@ class Collection:
 
     def add(self, frames: Sequence[RadarFrame], gesture: str, person: str) -> None:
         dataset = self.dataset
-        if not dataset.path.joinpath("dataset.json").exists():
+        if not Dataset.is_at(dataset.path):
             dataset = Dataset.create(dataset.path, dataset.recipe, [], origin=ORIGIN)
         elif Dataset.open(dataset.path).recordings != dataset.recordings:
             raise InputError(f"{dataset.path}: another program is recording into it. Stop one.")
@@ -53,14 +52,15 @@ class Collection:
         with staged(dataset.path / name) as folder:
             folder.mkdir()
             self._write(folder, frames)
-        self.dataset = dataset.with_take(take)
+        self.dataset = dataset.with_takes([take])
         self._list()
 
     def undo(self) -> None:
         folder = self.dataset.path / self.dataset.recordings[-1].name
         self.dataset = self.dataset.without_last()
         self._list()
-        shutil.rmtree(folder)
+        if folder.resolve().parent == (self.dataset.path / "clips").resolve():
+            shutil.rmtree(folder)
 
     def _write(self, folder: Path, frames: Sequence[RadarFrame]) -> None:
         rig = self._rig
@@ -78,15 +78,18 @@ class Collection:
                         # Such a file has no times, so a frame stands in for those lost before it.
                         file.writelines([pack(frame).data] * (number + 1 - written))
                     else:
-                        file.write(format_packet(number, np.nan_to_num(frame.points)))
+                        file.write(format_packet(number, frame.points))
                     written = number + 1
+
+    def _find_captures(self, clip: str) -> dict[str, str]:
+        files = sorted(self.dataset.path.glob(f"{clip}/radar*"))
+        return {f"capture_{n}": f"{clip}/{file.name}" for n, file in enumerate(files, start=1)}
 
     def _list(self) -> None:
         """For importing the clips again, with other features."""
         path, rows = self.dataset.path, []
         for item in self.dataset.recordings:
-            files = [f"{item.name}/{x.name}" for x in sorted(path.glob(f"{item.name}/radar*"))]
-            row = {f"capture_{number}": name for number, name in enumerate(files, start=1)}
+            row = dict(self._captures(item.name))
             rows.append(row | {"gesture": item.segments[0].gesture, "person": item.person or ""})
             rows[-1]["rig"] = f"{item.name}/rig.toml"
         with (

@@ -32,7 +32,7 @@ def import_soli(
         partial(_soli_take, clip, recipe, *soli.parse_name(clip))
         for clip in find_files(Path(source), ".h5")
     ]
-    return Dataset.create(path, recipe, jobs, origin="real (Soli)", workers=-1, progress=progress)
+    return Dataset.create(path, recipe, jobs, origin="real (Soli)", progress=progress)
 
 
 def _soli_take(clip: Path, recipe: Recipe, gesture: str, person: str) -> Take:

@@ -47,7 +47,7 @@ def import_mhomeges(
     if left_out:
         log.warning("%s: left out %d files that are copies, or name no gesture.", source, left_out)
     origin = "real (mHomeGes)"
-    return Dataset.create(path, PointRecipe(), jobs, origin=origin, workers=-1, progress=progress)
+    return Dataset.create(path, PointRecipe(), jobs, origin=origin, progress=progress)
 
 
 def runs(frames: Indices) -> list[Indices]:

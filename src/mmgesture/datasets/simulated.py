@@ -48,7 +48,7 @@ def simulate_dataset(
     recipe = recipe or (PointRecipe() if firmware and is_lone else default_recipe(rig))
     job = partial(_scene_take, seed, rig, recipe, gestures, distance_m, firmware)
     jobs = [partial(job, number) for number in range(scenes)]
-    return Dataset.create(path, recipe, jobs, origin="simulated", workers=-1, progress=progress)
+    return Dataset.create(path, recipe, jobs, origin="simulated", progress=progress)
 
 
 def _scene_take(

@@ -1,6 +1,6 @@
 """Dividing a data set. Splits are by person, because a person's own clips look alike."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import train_test_split
@@ -46,7 +46,7 @@ def validation_split(dataset: Dataset, seed: int, *, by_person: bool = True) -> 
     return random_split(dataset, share, seed)
 
 
-def person_folds(dataset: Dataset, folds: int) -> list[Split]:
+def _person_folds(dataset: Dataset, folds: int) -> list[Split]:
     """Leave out each group of people once. Groups are neighbours in `dataset.people`."""
     people = dataset.people
     if len(people) < 2:
@@ -56,3 +56,20 @@ def person_folds(dataset: Dataset, folds: int) -> list[Split]:
         )
     groups = [group.tolist() for group in np.array_split(people, min(folds, len(people)))]
     return [Split(dataset.without_people(group), dataset.of_people(group)) for group in groups]
+
+
+def testing_splits(
+    dataset: Dataset, by: Literal["person", "random"] | None, folds: int, seed: int
+) -> tuple[str, dict[str, Split]]:
+    """The way of splitting in words, and each split by what it holds out."""
+    by = by or ("person" if dataset.people else "random")
+    if by == "random":
+        description = "random 70/10/20, so the same people may be on both sides"
+        return description, {"a random fifth": random_split(dataset, 0.2, seed)}
+    if by != "person":
+        raise InputError(f"cannot split by {by!r}. Choose person or random.")
+    if folds < 2:
+        raise InputError(f"folds is {folds}, but must be 2 or more.")
+    splits = {"+".join(x.held_out.people): x for x in _person_folds(dataset, folds)}
+    listed = f" ({', '.join(splits)})" if len(dataset.people) <= 20 else ""
+    return f"people left out in {len(splits)} folds{listed}", splits

@@ -4,17 +4,19 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from pydantic import BaseModel, Field
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, Recipe
 from mmgesture.files import parse_header, staged
+from mmgesture.parallel import run_many
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.segments import NONE, Segment
 
@@ -74,10 +76,14 @@ class Dataset:
     recipe: Recipe
     recordings: tuple[Recording, ...]
 
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        return (path / _INDEX).is_file()
+
     @classmethod
     def open(cls, path: str | Path) -> Self:
         path = Path(path)
-        if not (path / _INDEX).is_file():
+        if not cls.is_at(path):
             raise InputError(
                 f"{path}: not a data set, since it has no {_INDEX}. Make one with mmgesture import."
             )
@@ -92,33 +98,31 @@ class Dataset:
         jobs: Sequence[Callable[[], Take]],
         *,
         origin: str,
-        workers: int = 1,
         progress: Progress | None = None,
     ) -> Self:
-        """Run each job and store its take. Nothing appears at `path` unless all succeed.
-
-        `workers=-1` uses every core.
-        """
+        """Run each job and store its take. Nothing appears at `path` unless all succeed."""
         if Path(path).is_file():
             raise InputError(f"{path}: is a file, and a data set is a folder. Choose another name.")
         with staged(Path(path)) as folder:
             folder.mkdir()
-            tasks = (delayed(_store)(job, folder, number) for number, job in enumerate(jobs))
             recordings = []
-            for recording in Parallel(workers, return_as="generator")(tasks):
-                recordings.append(recording)
+            for number, made in enumerate(run_many([partial(_packed, job) for job in jobs])):
+                _file(folder, number).write_bytes(made.data)
+                recordings.append(made.numbered(number))
                 if progress:
                     progress(len(recordings), len(jobs))
-            index = _Index(origin=origin, recipe=recipe, recordings=tuple(recordings))
-            (folder / _INDEX).write_text(index.model_dump_json(), encoding="utf-8")
-        return cls(Path(path), origin, recipe, index.recordings)
+            dataset = cls(folder, origin, recipe, tuple(recordings))._saved()
+        return replace(dataset, path=Path(path))
 
-    def with_take(self, take: Take) -> Self:
-        """Store one more. Its index is replaced last, so an interruption loses nothing else."""
-        number = max((item.number for item in self.recordings), default=-1) + 1
-        with staged(_file(self.path, number), overwrite=True) as scratch:
-            recording = _store(lambda: take, scratch.parent, number)
-        return self.subset([*self.recordings, recording])._saved()
+    def with_takes(self, takes: Iterable[Take]) -> Self:
+        """Store some more. The index is replaced last, so an interruption loses nothing else."""
+        recordings = list(self.recordings)
+        first = max((item.number for item in recordings), default=-1) + 1
+        for number, made in enumerate(map(_Packed.of, takes), start=first):
+            with staged(_file(self.path, number), overwrite=True) as scratch:
+                scratch.write_bytes(made.data)
+            recordings.append(made.numbered(number))
+        return self.subset(recordings)._saved()
 
     def without_last(self) -> Self:
         shorter = self.subset(self.recordings[:-1])._saved()
@@ -181,7 +185,21 @@ def _file(folder: Path, number: int) -> Path:
     return folder / f"{number:06d}.npz"
 
 
-def _store(job: Callable[[], Take], folder: Path, number: int) -> Recording:
-    recording, features = job()
-    np.savez_compressed(_file(folder, number), maps=features.maps, profile=features.profile)
-    return recording.model_copy(update={"number": number})
+class _Packed(NamedTuple):
+    """A take as it is stored. Workers send these back, and so need not share a disk."""
+
+    recording: Recording
+    data: bytes
+
+    @classmethod
+    def of(cls, take: Take) -> Self:
+        features = take.features
+        np.savez_compressed(file := BytesIO(), maps=features.maps, profile=features.profile)
+        return cls(take.recording, file.getvalue())
+
+    def numbered(self, number: int) -> Recording:
+        return self.recording.model_copy(update={"number": number})
+
+
+def _packed(job: Callable[[], Take]) -> _Packed:
+    return _Packed.of(job())

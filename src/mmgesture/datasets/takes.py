@@ -56,6 +56,7 @@ def make_take(
             features = _busier_hand(ticks, recipe.channels, (times_s[0], times_s[-1]))
         else:
             features = stack(tick.features for tick in ticks if tick.features)
+            times_s = [tick.time_s for tick in ticks]
             # A frame also stands in for any that were lost before it.
             due_s = np.arange(round((times_s[-1] - times_s[0]) / period_s) + 1) * period_s
             order = np.searchsorted(times_s, times_s[0] + due_s - period_s / 2)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mmgesture.arrays import Floats
+from mmgesture.arrays import Floats, Indices
 from mmgesture.datasets.store import Dataset, Take
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features
@@ -53,25 +53,39 @@ def steps_of(take: Take, step_s: float) -> Iterator[Features]:
         yield from map(Features, *resample(take.features, frame_edges_s, edges_s))
 
 
+def steps_between(take: Take, edges_s: Floats) -> tuple[Indices, Features | None]:
+    """Which of these steps lie within the recording, and those, after the encoder's history."""
+    duration_s = take.recording.duration_s
+    inside = np.flatnonzero((edges_s[1:] > 1e-9) & (edges_s[:-1] < duration_s - 1e-9))
+    if not len(inside):
+        return inside, None
+    within_s = edges_s[inside[0] : inside[-1] + 2]
+    return inside, with_lead_in(resample(take.features, take.recording.frame_edges_s, within_s))
+
+
 def embed(model: Model, take: Take, edges_s: Floats) -> Floats:
     """(step, embedding) for the steps between these edges, with zeros outside the recording."""
-    duration_s = take.recording.duration_s
     embeddings = np.zeros((len(edges_s) - 1, model.embedding_size), np.float32)
-    if len(inside := np.flatnonzero((edges_s[1:] > 1e-9) & (edges_s[:-1] < duration_s - 1e-9))):
-        within_s = edges_s[inside[0] : inside[-1] + 2]
-        steps = with_lead_in(resample(take.features, take.recording.frame_edges_s, within_s))
-        for first, position in enumerate(inside):
-            history = (array[first : first + ENCODER_STEPS] for array in steps)
-            embeddings[position] = model.encode(Features(*history))
+    inside, steps = steps_between(take, edges_s)
+    for first, position in enumerate(inside):
+        history = (array[first : first + ENCODER_STEPS] for array in steps or ())
+        embeddings[position] = model.encode(Features(*history))
     return embeddings
+
+
+def window_edges_s(
+    segment: Segment, step_s: float, delay: float = CLIP_DELAY_STEPS
+) -> tuple[Floats, float]:
+    """Of the steps that the recogniser would classify, had it spotted this segment, and how many
+    steps before their end it began.
+    """
+    edges_s = segment.end_s + (np.arange(-WINDOW_STEPS - ENCODER_STEPS, 1) + delay) * step_s
+    return edges_s, (edges_s[-1] - segment.start_s) / step_s
 
 
 def window_of(
     model: Model, take: Take, segment: Segment, faster: float = 1.0, delay: float = CLIP_DELAY_STEPS
 ) -> tuple[Floats, float]:
-    """The embeddings that the recogniser would classify, had it spotted this segment, and how many
-    steps before their end it began. `faster` plays it at another pace.
-    """
-    step_s = model.card.step_s * faster
-    edges_s = segment.end_s + (np.arange(-WINDOW_STEPS - ENCODER_STEPS, 1) + delay) * step_s
-    return embed(model, take, edges_s), (edges_s[-1] - segment.start_s) / step_s
+    """As `window_edges_s`, with embeddings for edges. `faster` plays it at another pace."""
+    edges_s, since_start_steps = window_edges_s(segment, model.card.step_s * faster, delay)
+    return embed(model, take, edges_s), since_start_steps

@@ -7,8 +7,15 @@ import numpy as np
 
 from mmgesture.dsp.concealment import concealed
 from mmgesture.errors import InputError
+from mmgesture.features.micro_doppler import MicroDoppler
 from mmgesture.features.point_sets import PointSets
-from mmgesture.features.recipes import Features, PointRecipe, Recipe, VelocityRecipe
+from mmgesture.features.recipes import (
+    Features,
+    MicroDopplerRecipe,
+    PointRecipe,
+    Recipe,
+    VelocityRecipe,
+)
 from mmgesture.features.velocities import TICK_S, Velocities
 from mmgesture.radar.frames import AdcFrame, Frame, PointFrame
 from mmgesture.radar.point_radar import PointRadar
@@ -46,6 +53,14 @@ def _feed(recipe: Recipe, source: Rig | float) -> Feed:
                 "velocity vectors need two or more radars. Give a capture of each, and --rig."
             )
         return _velocity_feed(Velocities(source, as_in_paper=recipe.kind == "dual-radar"))
+    if isinstance(recipe, MicroDopplerRecipe):
+        if not isinstance(source, Rig) or any(isinstance(x, PointRadar) for x in radars):
+            raise InputError("micro-Doppler images need raw ADC samples from every radar.")
+        spectra = MicroDoppler(source)
+        return Feed(
+            radars[0].frame_period_s,
+            lambda frame: [Tick(frame.time_s, 0, found)] if (found := spectra(frame)) else [],
+        )
     if len(radars) > 1:
         raise InputError(
             f"it takes one radar, but the rig has {len(radars)}. Give one capture, or "

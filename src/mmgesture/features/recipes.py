@@ -28,7 +28,7 @@ class Features(NamedTuple):
     profile: Array  # (range,): one column of the range-time map
 
 
-Form = Literal["maps", "vectors", "points"]
+Form = Literal["maps", "vectors", "points", "spectra"]
 
 
 def form_of(maps: Array) -> Form:
@@ -41,11 +41,11 @@ def form_of(maps: Array) -> Form:
 Featurizer = Callable[[Frame], Features]
 
 
-def _level(power: Floats, noise: float, peak: float) -> Floats:
+def level(power: Floats, noise: float, peak: float) -> Floats:
     floor = noise + peak * 10 ** (-_SPAN_DB / 10)
     ratio = np.maximum(power * np.float32(1 / floor), 1)
-    level = np.log10(ratio) * np.float32(_FULL_SCALE * 10 / _SPAN_DB)
-    return np.asarray(np.minimum(level, _FULL_SCALE))
+    scaled = np.log10(ratio) * np.float32(_FULL_SCALE * 10 / _SPAN_DB)
+    return np.asarray(np.minimum(scaled, _FULL_SCALE))
 
 
 class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
@@ -66,7 +66,7 @@ class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
             maps = extractor(frame)
             # The Hann window's noise bandwidth is 1.5 bins, and a difference doubles the noise.
             profile_noise = maps.noise_power * settings.loops / 1.5 * 2
-            profile = _level(maps.range_profile, 1.3 * profile_noise, maps.range_profile.max())
+            profile = level(maps.range_profile, 1.3 * profile_noise, maps.range_profile.max())
             encoded = self._encode(maps, maps.noise_power / channels, settings.loops)
             return Features(np.rint(encoded).astype(np.int8), np.rint(profile).astype(np.int8))
 
@@ -89,11 +89,11 @@ class MapRecipe(_RawRecipe, frozen=True):
         by_range = power.max(axis=2, keepdims=True)
         # Decibels along range, but amplitude along angle, where they would flatten the main lobe.
         shape = np.sqrt(power / (by_range + np.float32(spread)))
-        level = _level(by_range, 0.75 * spread, by_range.max())
+        strength = level(by_range, 0.75 * spread, by_range.max())
         velocity_mps = maps.flow / (power[0] + np.float32(4 * spread))
         pace = velocity_mps / (np.abs(velocity_mps) + np.float32(0.25))
-        seen = np.minimum(level[0] * 4, _FULL_SCALE)
-        return np.concatenate([level * shape, (pace * shape[0] * seen)[None]])
+        seen = np.minimum(strength[0] * 4, _FULL_SCALE)
+        return np.concatenate([strength * shape, (pace * shape[0] * seen)[None]])
 
 
 class DdfCtRecipe(_RawRecipe, frozen=True):
@@ -115,7 +115,7 @@ class DdfCtRecipe(_RawRecipe, frozen=True):
             return np.zeros_like(power)[None]
         by_angle = power.sum(axis=0)
         power = power * (by_angle >= self.angle_floor * by_angle.max())
-        return _level(power, loops * beam_noise, power.max())[None]
+        return level(power, loops * beam_noise, power.max())[None]
 
 
 class ReadyMadeRecipe(BaseModel, frozen=True, extra="forbid"):
@@ -159,8 +159,14 @@ class PointRecipe(BaseModel, frozen=True, extra="forbid"):
     kind: Literal["points"] = "points"
 
 
+class MicroDopplerRecipe(BaseModel, frozen=True, extra="forbid"):
+    """A Doppler spectrum for each radar, as maps of one row; the profile is their highest level."""
+
+    kind: Literal["micro-doppler"] = "micro-doppler"
+
+
 Recipe = Annotated[
-    MapRecipe | DdfCtRecipe | ReadyMadeRecipe | VelocityRecipe | PointRecipe,
+    MapRecipe | DdfCtRecipe | ReadyMadeRecipe | VelocityRecipe | PointRecipe | MicroDopplerRecipe,
     Field(discriminator="kind"),
 ]
 RAW_RECIPES: dict[str, Recipe] = {
@@ -168,7 +174,18 @@ RAW_RECIPES: dict[str, Recipe] = {
     "velocity": VelocityRecipe(),
     "dual-radar": VelocityRecipe(kind="dual-radar"),
     "points": PointRecipe(),
+    "micro-doppler": MicroDopplerRecipe(),
 }
+_FORMS: dict[type, Form] = {
+    VelocityRecipe: "vectors",
+    PointRecipe: "points",
+    MicroDopplerRecipe: "spectra",
+}
+
+
+def form_for(recipe: Recipe) -> Form:
+    """Which networks take its features."""
+    return _FORMS.get(type(recipe), "maps")
 
 
 def default_recipe(rig: Rig | None) -> Recipe:

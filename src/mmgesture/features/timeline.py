@@ -47,6 +47,14 @@ def window_steps(since_start_steps: float) -> int:
     return min(round(since_start_steps) + LEAD_STEPS, WINDOW_STEPS)
 
 
+def window(embeddings: Floats, since_start_steps: float) -> Floats:
+    """What the classifier sees of the embeddings, with zeros for the steps before."""
+    kept = min(window_steps(since_start_steps), len(embeddings))
+    seen = np.zeros((WINDOW_STEPS, embeddings.shape[1]), np.float32)
+    seen[-kept:] = embeddings[-kept:]
+    return seen
+
+
 def stack(frames: Iterable[Features]) -> Features:
     return Features(*map(np.stack, zip(*frames, strict=True)))
 

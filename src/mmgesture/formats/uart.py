@@ -220,7 +220,8 @@ class PacketReader:
 
 
 def format_packet(number: int, points: Floats) -> bytes:
-    """As SDK 3.5 sends (point, POINT_COLUMNS)."""
+    """As SDK 3.5 sends (point, POINT_COLUMNS). What is not known goes as 0."""
+    points = np.nan_to_num(points)
     side = np.rint(10 * points[:, 4:] * [1, 0]).astype("<i2")  # the noise is not known
     parts = ((_POINTS, points[:, :4].astype("<f4")), (_SIDE_INFO, side)) if len(points) else ()
     body = b"".join(struct.pack("<II", kind, x.nbytes) + x.tobytes() for kind, x in parts)

@@ -36,7 +36,7 @@ def surviving(frames: int, rng: Generator) -> Mask:
 
 def mirror_labels(labels: Sequence[str], recipe: Recipe) -> dict[str, str]:
     """What each label becomes in a mirror, for those whose names say so."""
-    if recipe.kind == "ready-made":
+    if recipe.kind in ("ready-made", "micro-doppler"):
         return {}  # their columns need not be angles
     known = {label.lower(): label for label in labels}
     found = {label: label for label in labels if label.lower() in _SYMMETRIC}

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mmgesture.features.timeline import CONTEXT_STEPS, ENCODER_STEPS, WINDOW_STEPS
+from mmgesture.learning.networks.base import Shape
 from mmgesture.learning.pipeline import Pipeline
 
 
@@ -19,7 +20,7 @@ class _Method(nn.Module):
         return getattr(self.pipeline, self.name)(*inputs)
 
 
-def export_graphs(pipeline: Pipeline, shape: tuple[int, int, int]) -> dict[str, bytes]:
+def export_graphs(pipeline: Pipeline, shape: Shape) -> dict[str, bytes]:
     size = pipeline.network.embedding_size
     steps = {"maps": (ENCODER_STEPS, *shape), "profile": (ENCODER_STEPS, shape[1])}
     return {

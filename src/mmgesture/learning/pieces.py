@@ -10,11 +10,11 @@ from scipy import ndimage
 
 from mmgesture.arrays import Indices, Mask
 from mmgesture.datasets import mixing
-from mmgesture.datasets.store import Take
 from mmgesture.features import timeline
 from mmgesture.features.recipes import Features, Recipe
 from mmgesture.features.timeline import ENCODER_STEPS
 from mmgesture.learning import augment
+from mmgesture.learning.spool import Spooled
 from mmgesture.radar.segments import NONE
 
 _PIECE_STEPS = 90  # longer recordings are cut into pieces of about this length
@@ -48,14 +48,14 @@ def idle(steps: Features) -> Mask:
 
 class Cutter:
     def __init__(
-        self, takes: Sequence[Take], labels: Sequence[str], recipe: Recipe, step_s: float
+        self, takes: Sequence[Spooled], labels: Sequence[str], recipe: Recipe, step_s: float
     ) -> None:
         self.labels, self.step_s = labels, step_s
         self._takes, self._recipe = takes, recipe
         self._mirror = augment.mirror_labels(labels, recipe)
         lengths = np.array([take.recording.duration_s / step_s for take in takes])
         if recipe.kind == "points":
-            lengths *= [1 - idle(take.features).mean() for take in takes]
+            lengths *= [1 - idle(take.frames()).mean() for take in takes]
         self.steps = float(lengths.sum() + ENCODER_STEPS * len(takes))  # that are worth encoding
         self.clips = sum(len(take.recording.segments) for take in takes)
         order = np.repeat(np.arange(len(takes)), np.ceil(lengths / _PIECE_STEPS).astype(int))
@@ -88,7 +88,7 @@ class Cutter:
         return Piece(steps, spans, is_whole, not take.recording.gestures)
 
     def _cut(
-        self, take: Take, room: int, faster: float, rng: Generator, *, is_lossy: bool
+        self, take: Spooled, room: int, faster: float, rng: Generator, *, is_lossy: bool
     ) -> Piece:
         recording, step_s = take.recording, self.step_s * faster
         total = math.ceil(recording.duration_s / step_s)
@@ -103,11 +103,10 @@ class Cutter:
         origin_s = (first - rng.random() * 0.5) * step_s
         edges_s = origin_s + np.arange(count + 1) * step_s
         low, high = np.clip(edges_s[[0, -1]] // recording.frame_period_s, 0, recording.frames - 1)
-        frames = np.arange(int(low), int(high) + 1)
-        if is_lossy:
-            frames = frames[augment.surviving(len(frames), rng)]
+        frames, features = np.arange(int(low), int(high) + 1), take.frames(int(low), int(high) + 1)
+        if is_lossy and not (is_kept := augment.surviving(len(frames), rng)).all():
+            frames, features = frames[is_kept], Features(*(array[is_kept] for array in features))
         frame_edges_s = np.r_[low, frames + 1] * recording.frame_period_s
-        features = Features(*(array[frames] for array in take.features))
         spans = [
             Span(item.gesture, (item.start_s - origin_s) / step_s, (item.end_s - origin_s) / step_s)
             for item in recording.segments

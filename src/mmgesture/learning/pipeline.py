@@ -26,6 +26,7 @@ class Pipeline(nn.Module):
         profile_peak: Tensor,
         *,
         compresses: bool = False,
+        spots: bool = True,
     ) -> None:
         """`compresses` takes the maps' logarithms, or a palm would outshine its fingers."""
         super().__init__()
@@ -33,10 +34,10 @@ class Pipeline(nn.Module):
         self.register_buffer("map_scale", 1 / map_peaks[:, None, None])
         self.register_buffer("profile_scale", 1 / profile_peak)
         # Five levels see 63 steps. Naming the gesture too teaches it what a whole one looks like.
-        self.spotter = nn.Sequential(
-            Tcn(network.embedding_size, _SPOTTER_WIDTH, levels=5, dropout=0.0),
-            nn.Linear(_SPOTTER_WIDTH, 3 + classes),
-        )
+        self.spotter = nn.Sequential()
+        if spots:
+            self.spotter.append(Tcn(network.embedding_size, _SPOTTER_WIDTH, levels=5, dropout=0.0))
+            self.spotter.append(nn.Linear(_SPOTTER_WIDTH, 3 + classes))
 
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
         maps = maps * self.map_scale
@@ -70,16 +71,7 @@ class Pipeline(nn.Module):
     def assess(self, batch: Batch, label_smoothing: float) -> tuple[Tensor, Tensor]:
         """The loss, and for each of the batch's windows whether it was named rightly."""
         embeddings, given = self.embed(batch)
-        timeline = functional.embedding(given["timeline"], embeddings)
-        spotted = self.spotter(timeline[None])[0].float()
-        due = given["due"].float()
-        spotting = functional.binary_cross_entropy_with_logits(spotted[:, 0], due, given["weights"])
-        timing = functional.smooth_l1_loss(
-            spotted[:, 1:3], given["timing"] / _TIMING_STEPS, reduction="none", beta=0.2
-        )
-        naming = functional.cross_entropy(spotted[:, 3:], given["named"], reduction="none")
-        when_due = (0.3 * timing.sum(dim=1) + 0.5 * naming) @ due / due.sum().clamp(min=1)
-
+        spotting = self._spotting_loss(embeddings, given) if len(self.spotter) else 0
         logits = self.network.classify(functional.embedding(given["windows"], embeddings)).float()
         labels = given["labels"]
         each = labels.clamp(min=-1)[:, None].expand(-1, logits.shape[1])
@@ -96,4 +88,16 @@ class Pipeline(nn.Module):
             - 0.5 * logits.log_softmax(dim=2).mean(dim=2).sum(dim=1) @ (labels == SHAPELESS).float()
         )
         right = logits.softmax(dim=2).mean(dim=1).argmax(dim=1) == labels
-        return 8 * spotting + when_due + classifying / (each >= 0).sum().clamp(min=1), right
+        return spotting + classifying / (each >= 0).sum().clamp(min=1), right
+
+    def _spotting_loss(self, embeddings: Tensor, given: dict[str, Tensor]) -> Tensor:
+        timeline = functional.embedding(given["timeline"], embeddings)
+        spotted = self.spotter(timeline[None])[0].float()
+        due = given["due"].float()
+        spotting = functional.binary_cross_entropy_with_logits(spotted[:, 0], due, given["weights"])
+        timing = functional.smooth_l1_loss(
+            spotted[:, 1:3], given["timing"] / _TIMING_STEPS, reduction="none", beta=0.2
+        )
+        naming = functional.cross_entropy(spotted[:, 3:], given["named"], reduction="none")
+        when_due = (0.3 * timing.sum(dim=1) + 0.5 * naming) @ due / due.sum().clamp(min=1)
+        return 8 * spotting + when_due

@@ -41,4 +41,7 @@ PRESETS = {
         epochs=100,
         batch_clips=3,
     ),
+    # That paper's baselines.
+    "one-image": Preset(learning_rate=5e-4, schedule="constant", epochs=100),
+    "two-images": Preset(learning_rate=2e-4, schedule="constant", epochs=50),
 }

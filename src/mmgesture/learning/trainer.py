@@ -3,7 +3,6 @@
 import copy
 import itertools
 import math
-from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from mmgesture.learning.batches import Batch, Batcher
 from mmgesture.learning.muon import Muon, is_matrix
 from mmgesture.learning.pipeline import Pipeline
 from mmgesture.learning.presets import Preset
+from mmgesture.parallel import ahead
 
 _LEAST_BATCHES = 20  # an epoch over a small data set passes through it several times
 _WARM_UP_BATCHES = 20
@@ -44,11 +44,7 @@ def validation_batches(held_out: Batcher) -> Iterator[Batch]:
 def _prefetched(streams: Sequence[Iterator[Batch]]) -> Iterator[Batch]:
     """From each in turn. A GPU learns from a batch sooner than one thread can make the next."""
     with ThreadPoolExecutor(len(streams)) as pool:
-        pending = deque(pool.submit(next, stream) for stream in streams)
-        for stream in itertools.cycle(streams):
-            batch = pending.popleft().result()
-            pending.append(pool.submit(next, stream))
-            yield batch
+        yield from ahead(pool, (x.__next__ for x in itertools.cycle(streams)), len(streams))
 
 
 class Trainer:

@@ -1,10 +1,13 @@
 """Pictures of a model's results."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
+from mmgesture.arrays import Indices
 from mmgesture.outputs.pictures import RIGHT, TRUTH, WRONG, new_figure
 
 if TYPE_CHECKING:
@@ -12,19 +15,22 @@ if TYPE_CHECKING:
     from mmgesture.evaluation.spotting import Operation, StreamReport
 
 
+def plot_confusion(axes: Axes, counts: Indices, labels: Sequence[str]) -> None:
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in np.argwhere(counts):
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
+    axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right")
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(xlabel="predicted", ylabel="truth")
+
+
 def draw_confusion(report: "ClipReport", path: Path, *, overwrite: bool = False) -> None:
     counts, labels = report.confusion, report.labels
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     side_in = min(4 + 0.4 * len(labels), 24)
     with new_figure(path, (side_in, side_in), overwrite) as figure:
-        axes = figure.subplots()
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for row, column in np.argwhere(counts):
-            colour = "white" if shares[row, column] > 0.5 else "black"
-            axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
-        axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right")
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set(xlabel="predicted", ylabel="truth")
+        plot_confusion(figure.subplots(), counts, labels)
         title = f"{report.accuracy:.1%} of {counts.sum()} clips\n{report.origin}; {report.split}"
         figure.suptitle(title, size=10, wrap=True)
 

@@ -38,11 +38,16 @@ def check_picture(path: Path, *, overwrite: bool = False) -> None:
 
 
 @contextmanager
-def new_figure(path: Path, size_in: tuple[float, float], overwrite: bool) -> Iterator[Figure]:
-    check_picture(path, overwrite=overwrite)
+def blank_figure(size_in: tuple[float, float]) -> Iterator[Figure]:
     # A label with dollar signs is text, not a formula.
     with matplotlib.rc_context({"text.parse_math": False}):
-        figure = Figure(size_in, dpi=110, layout="constrained")
+        yield Figure(size_in, dpi=110, layout="constrained")
+
+
+@contextmanager
+def new_figure(path: Path, size_in: tuple[float, float], overwrite: bool) -> Iterator[Figure]:
+    check_picture(path, overwrite=overwrite)
+    with blank_figure(size_in) as figure:
         yield figure
         with staged(path, overwrite=overwrite) as scratch:
             figure.savefig(scratch)

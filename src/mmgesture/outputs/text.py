@@ -1,5 +1,6 @@
 """Results as lines of plain text."""
 
+import itertools
 import json
 import math
 import textwrap
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from mmgesture.workflows.demo import Demo
     from mmgesture.workflows.inspection import Inspection
     from mmgesture.workflows.recording import Prompt
+    from mmgesture.workflows.reproduction.results import Comparison
     from mmgesture.workflows.session import Session
 
 _MOST_PEOPLE = 40
@@ -160,6 +162,26 @@ def report_lines(report: "ClipReport") -> Iterator[str]:
     for number, (label, row) in enumerate(zip(report.labels, report.confusion, strict=True)):
         if total := row.sum():
             yield f"  {label:<14} {row[number] / total:7.1%} of {total}"
+
+
+def comparison_lines(found: "Comparison") -> Iterator[str]:
+    yield f"Data   {found.data}{'; a quick run, whose figures mean nothing' * found.quick}"
+    yield f"Split  {found.split}\n"
+    yield f"Table  {'Method':<33}{'Test':<17}{'Paper':>6}  {'Here (95% interval)':<22}Our default"
+    for row in found.rows:
+        here = f"{row.measured.accuracy:6.1%} ({row.measured.low:.1%}-{row.measured.high:.1%})"
+        yield (
+            f"{row.table:5d}  {row.method:<33}{row.test:<17}{row.published:6.1%}  {here:<22}"
+            f"{row.default.accuracy:11.1%}"
+        )
+    for name, contests in itertools.groupby(found.conditions, lambda x: (x.challenger, x.method)):
+        yield "\n{} against {}: errors, and its lead in points".format(*name)
+        for x in contests:
+            yield (
+                f"  {x.test:<30}{x.challenger_score.errors:4d} against {x.score.errors:4d} of "
+                f"{x.score.clips:<5}{100 * x.lead.difference:+6.1f} "
+                f"({100 * x.lead.low:+.1f} to {100 * x.lead.high:+.1f})"
+            )
 
 
 def _rate(tally: "Tally") -> str:

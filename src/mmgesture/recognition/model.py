@@ -20,7 +20,7 @@ from mmgesture.arrays import Floats
 from mmgesture.errors import InputError, concerning
 from mmgesture.features.feeds import Feed, open_feed
 from mmgesture.features.recipes import Features, Recipe
-from mmgesture.features.timeline import CONTEXT_STEPS, WINDOW_STEPS, window_steps
+from mmgesture.features.timeline import CONTEXT_STEPS, window
 from mmgesture.files import parse_header, staged
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.rig import Rig
@@ -96,6 +96,7 @@ class Model:
             onnxruntime.InferenceSession(graphs[graph], options, ["CPUExecutionProvider"])
             for graph in GRAPHS
         )
+        self._encoder_inputs = [each.name for each in self._encoder.get_inputs()]
         self.embedding_size = int(self._spotter.get_inputs()[0].shape[-1])
 
     @classmethod
@@ -157,7 +158,8 @@ class Model:
 
     def encode(self, steps: Features) -> Floats:
         """The embedding of the last of ENCODER_STEPS steps."""
-        return np.asarray(self._encoder.run(None, steps._asdict())[0][0])
+        given = {name: getattr(steps, name) for name in self._encoder_inputs}
+        return np.asarray(self._encoder.run(None, given)[0][0])
 
     def spot(self, embeddings: Floats) -> Spotting:
         """From the last CONTEXT_STEPS embeddings; zeros stand for time outside the stream."""
@@ -181,7 +183,5 @@ class Model:
 
     def examine(self, embeddings: Floats, since_start_steps: float) -> list[Floats]:
         """The classifier's own scores, and from format 2 on, its description of the window."""
-        kept = min(window_steps(since_start_steps), len(embeddings))
-        window = np.zeros((WINDOW_STEPS, self.embedding_size), np.float32)
-        window[-kept:] = embeddings[-kept:]
-        return list(self._classifier.run(None, {"embeddings": window}))
+        seen = window(embeddings, since_start_steps)
+        return list(self._classifier.run(None, {"embeddings": seen}))

@@ -107,12 +107,19 @@ def _cast(
     if distance_m is not None and not nearest_m <= distance_m <= 10:
         raise InputError(f"the distance is {distance_m:g} m, but must be from {nearest_m} to 10 m.")
     if rig and len(rig.radars) > 1:
-        check_placed(rig)
-        stage = Pose(yaw_deg=rig.front_deg()).moved_to(rig.positions_m.mean(axis=0))
+        stage = stage_of(rig)
         return _seen_by_all(rig, stage, distance_m or rng.uniform(0.45, 1.25), rng), stage
     if standing:
         distance_m = distance_m or rng.uniform(ARM_ROOM_M, 1.4)
     return Person.random(rng, distance_m=distance_m), Pose()
+
+
+def stage_of(rig: Rig) -> Pose:
+    """The axes in which people are placed: midway between the radars, and square to them."""
+    if len(rig.radars) == 1:
+        return Pose()
+    check_placed(rig)
+    return Pose(yaw_deg=rig.front_deg()).moved_to(rig.positions_m.mean(axis=0))
 
 
 def _in_room(scene: Scene, person: Person, rig: Rig | None, stage: Pose, rng: Generator) -> Scene:

@@ -15,18 +15,22 @@ def other_movers(body: Body, person: Person, radars_m: Floats, rng: Generator) -
     """A passer-by, and multipath off a wall that is clear of the person and the radars."""
     movers: list[Body] = []
     if rng.random() < 0.15:
-        behind_m = person.distance_m + person.torso_gap_m + rng.uniform(0.35, 1.5)
-        movers.append(Bystander(np.array([rng.normal(0, 0.5), behind_m, 0]), rng))
+        movers.append(passer_by(person, rng))
     if rng.random() < 0.2:
-        movers.append(_ghost(body, np.vstack([person.home_m, radars_m]), rng))
+        movers.append(ghost(body, np.vstack([person.home_m, radars_m]), rng))
     # These two paths depend on where the radar is, so they cannot serve several.
     if len(radars_m) == 1 and rng.random() < 0.25:
-        wall = replace(_ghost(body, np.vstack([person.home_m, radars_m]), rng), is_one_way=True)
+        wall = replace(ghost(body, np.vstack([person.home_m, radars_m]), rng), is_one_way=True)
         movers.append(wall if rng.random() < 0.6 else Rebound(body, log_uniform(rng, 0.05, 0.5)))
     return movers
 
 
-def _ghost(body: Body, inside_m: Floats, rng: Generator) -> Ghost:
+def passer_by(person: Person, rng: Generator) -> Bystander:
+    behind_m = person.distance_m + person.torso_gap_m + rng.uniform(0.35, 1.5)
+    return Bystander(np.array([rng.normal(0, 0.5), behind_m, 0]), rng)
+
+
+def ghost(body: Body, inside_m: Floats, rng: Generator) -> Ghost:
     axis, side = ((0, -1), (0, 1), (2, -1))[rng.integers(3)]
     surface_m = side * (float(np.max(side * inside_m[:, axis])) + rng.uniform(0.3, 0.8))
     return Ghost(body, axis, surface_m, log_uniform(rng, 0.05, 0.4))

@@ -3,7 +3,6 @@
 import itertools
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -19,6 +18,7 @@ from mmgesture.errors import InputError
 from mmgesture.formats.packing import pack
 from mmgesture.formats.rig_file import write_rig
 from mmgesture.formats.uart import format_packet
+from mmgesture.parallel import ahead
 from mmgesture.radar.frames import AdcFrame, RadarFrame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
@@ -59,7 +59,7 @@ class _Radar:
                 yield partial(link.send, packets[first : first + _BURST_PACKETS])
         elif isinstance(link, StandInPort) and not isinstance(frame, AdcFrame):
             number = round(frame.time_s / self._period_s + 1e-3) + 1
-            yield partial(link.write, format_packet(number, np.nan_to_num(frame.points)))
+            yield partial(link.write, format_packet(number, frame.points))
 
     def finish(self) -> None:
         if isinstance(self._link, StandInCard):
@@ -157,11 +157,10 @@ def _in_turn(rounds: Iterable[Iterable[RadarFrame]], rig: Rig) -> Iterator[Radar
 
 def _ahead(frames: Iterable[RadarFrame]) -> Generator[RadarFrame, None, None]:
     """Made by another thread, so that reading or simulating does not upset the pace."""
-    source = iter(frames)
+    jobs = itertools.repeat(partial(next, iter(frames), None))
     with ThreadPoolExecutor(1) as pool:
-        pending = deque(pool.submit(next, source, None) for _ in range(_AHEAD_FRAMES))
-        while (frame := pending.popleft().result()) is not None:
-            pending.append(pool.submit(next, source, None))
+        made = ahead(pool, jobs, _AHEAD_FRAMES)
+        while (frame := next(made)) is not None:
             yield frame
 
 

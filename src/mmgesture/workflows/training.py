@@ -1,16 +1,22 @@
 """Training, and measuring a method on people it has not seen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
-from typing import Any, Literal
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from mmgesture.datasets.splits import Split, person_folds, random_split
+from mmgesture.datasets.splits import Split, testing_splits
 from mmgesture.datasets.store import Dataset
-from mmgesture.errors import InputError
-from mmgesture.evaluation.clips import ClipReport, evaluate
+from mmgesture.evaluation.clips import ClipReport, Outcome, evaluate
 from mmgesture.evaluation.spotting import StreamReport, evaluate_stream
+from mmgesture.parallel import run_long
+from mmgesture.recognition.confidence import check_threshold
 from mmgesture.recognition.model import Model
+
+if TYPE_CHECKING:
+    from mmgesture.learning.trainer import Epoch
+
+Report = TypeVar("Report")
 
 
 def train(dataset: Dataset, **options: Any) -> Model:
@@ -26,48 +32,57 @@ def cross_validate(dataset: Dataset, **options: Any) -> ClipReport:
     `options` are `by`, `folds` (4), `on_fold`, and those of `train`. `by="random"` is the DDF-CT
     paper's single 70/10/20 split.
     """
-    split, trained = _folds(dataset, **options)
-    reports = (evaluate(part, model) for part, model in trained if part.clip_count)
-    return ClipReport(tuple(x for each in reports for x in each.outcomes), dataset.origin, split)
+    split, reports = _folds(dataset, _named, **options)
+    return ClipReport(tuple(x for each in reports for x in each), dataset.origin, split)
 
 
 def cross_validate_stream(
     dataset: Dataset, *, threshold: float | None = None, **options: Any
 ) -> StreamReport:
     """As `cross_validate`, but each recording is a stream in which gestures must be spotted."""
-    split, trained = _folds(dataset, **options)
-    reports = (evaluate_stream(part, model, threshold=threshold) for part, model in trained)
+    check_threshold(threshold)
+    split, reports = _folds(dataset, partial(evaluate_stream, threshold=threshold), **options)
     return replace(reduce(StreamReport.joined, reports), split=split)
+
+
+def _named(part: Dataset, model: Model) -> tuple[Outcome, ...]:
+    return evaluate(part, model).outcomes if part.clip_count else ()
 
 
 def _folds(
     dataset: Dataset,
+    test: Callable[[Dataset, Model], Report],
     *,
     by: Literal["person", "random"] | None = None,
     folds: int = 4,
     seed: int = 0,
     on_fold: Callable[[str], None] | None = None,
+    progress: Callable[["Epoch"], None] | None = None,
     **options: Any,
-) -> tuple[str, Iterator[tuple[Dataset, Model]]]:
-    """The split in words, and each part with a model that was trained without it."""
-    by = by or ("person" if dataset.people else "random")
-    if by == "person":
-        if folds < 2:
-            raise InputError(f"folds is {folds}, but must be 2 or more.")
-        splits = person_folds(dataset, folds)
-        names = ["+".join(split.held_out.people) for split in splits]
-        description = f"people left out in {len(splits)} folds"
-        if len(dataset.people) <= 20:
-            description += f" ({', '.join(names)})"
-    elif by == "random":
-        splits, names = [random_split(dataset, 0.2, seed)], ["a random fifth"]
-        description = "random 70/10/20, so the same people may be on both sides"
-    else:
-        raise InputError(f"cannot split by {by!r}. Choose person or random.")
+) -> tuple[str, list[Report]]:
+    """The split in words, and each part's test of a model that was trained without it.
 
-    def trained(name: str, split: Split) -> tuple[Dataset, Model]:
+    Folds run side by side, so `on_fold` and then `progress` hear of each one once it is over.
+    """
+    from mmgesture.learning.networks import portable
+
+    dataset = replace(dataset, path=dataset.path.absolute())
+    description, splits = testing_splits(dataset, by, folds, seed)
+    options |= {"seed": seed, "by_person": by != "random"}
+    options["architecture"] = portable(options.get("architecture"))
+    jobs, reports = [partial(_fold, split, test, options) for split in splits.values()], []
+    for name, (report, epochs) in zip(splits, run_long(jobs), strict=True):
         if on_fold:
             on_fold(name)
-        return split.held_out, train(split.kept, seed=seed, by_person=by == "person", **options)
+        for epoch in epochs:
+            if progress:
+                progress(epoch)
+        reports.append(report)
+    return description, reports
 
-    return description, map(trained, names, splits)
+
+def _fold(
+    split: Split, test: Callable[[Dataset, Model], Report], options: dict[str, Any]
+) -> tuple[Report, list["Epoch"]]:
+    epochs: list[Epoch] = []
+    return test(split.held_out, train(split.kept, progress=epochs.append, **options)), epochs

@@ -7,7 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mmgesture.errors import InputError
 from mmgesture.features.recipes import Form
+from mmgesture.features.timeline import ENCODER_STEPS, WINDOW_STEPS
+
+Shape = tuple[int, int, int]  # of a step's maps: (channel, range, column)
 
 
 class Network(nn.Module, ABC):
@@ -16,8 +20,7 @@ class Network(nn.Module, ABC):
     embedding_size: int
     takes: Form = "maps"
 
-    def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
-        """`shape` is the maps' (channel, range, column)."""
+    def __init__(self, shape: Shape, classes: int) -> None:
         super().__init__()
 
     @abstractmethod
@@ -35,6 +38,25 @@ class Network(nn.Module, ABC):
         """(clip, feature): enough about each window to tell apart gestures that have no label."""
         quarters = torch.unflatten(windows, 1, (4, -1)).mean(dim=2)
         return torch.cat([quarters.flatten(1), windows.amax(dim=1)], dim=1)
+
+
+@torch.no_grad()
+def check_contract(network: Network, shape: Shape, classes: int) -> None:
+    """Before any training, so that a user's network fails at once, and with the reason."""
+    name, size = type(network).__name__, getattr(network, "embedding_size", None)
+    steps = ENCODER_STEPS + 1
+    embeddings = network.eval().encode(torch.ones(steps, *shape), torch.ones(steps, shape[1]))
+    if embeddings.shape != (2, size):
+        raise InputError(
+            f"{name}.encode gives {tuple(embeddings.shape)} for {steps} steps, and not (2, "
+            f"embedding_size). Set embedding_size, and drop the first {ENCODER_STEPS - 1} steps."
+        )
+    logits = network.classify(embeddings[:, None].repeat(1, WINDOW_STEPS, 1))
+    if logits.ndim != 3 or logits.shape[::2] != (2, classes):
+        raise InputError(
+            f"{name}.classify gives {tuple(logits.shape)} for 2 clips of {classes} classes. "
+            "Return (clip, stream, class); for one stream, logits[:, None]."
+        )
 
 
 def normalised(layer: nn.Module, channels: int) -> nn.Sequential:
@@ -55,7 +77,7 @@ class TcnNetwork(Network):
 
     embedding_size = 64
 
-    def __init__(self, shape: tuple[int, int, int], classes: int, width: int = 56) -> None:
+    def __init__(self, shape: Shape, classes: int, width: int = 56) -> None:
         super().__init__(shape, classes)
         self.tcn = Tcn(self.embedding_size, width, levels=4, dropout=0.1)
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * width, classes))

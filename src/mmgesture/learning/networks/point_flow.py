@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softsign
 
-from mmgesture.learning.networks.base import TcnNetwork
+from mmgesture.learning.networks.base import Shape, TcnNetwork
 
 _POINT_FEATURES = 32
 
@@ -16,7 +16,7 @@ _POINT_FEATURES = 32
 class PointFlow(TcnNetwork):
     takes = "points"
 
-    def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
+    def __init__(self, shape: Shape, classes: int) -> None:
         super().__init__(shape, classes, width=72)
         self.points = nn.Sequential(
             nn.Linear(13, 32),

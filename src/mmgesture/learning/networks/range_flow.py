@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mmgesture.learning.networks.base import TcnNetwork, normalised
+from mmgesture.learning.networks.base import Shape, TcnNetwork, normalised
 
 _ROW_FEATURES = 28
 
@@ -31,7 +31,7 @@ def column_flow(maps: Tensor) -> Tensor:
 class RangeFlow(TcnNetwork):
     distance: Tensor
 
-    def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
+    def __init__(self, shape: Shape, classes: int) -> None:
         super().__init__(shape, classes)
         channels, ranges, columns = shape
         self.register_buffer("distance", torch.linspace(0, 1, ranges), persistent=False)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mmgesture.features.timeline import ENCODER_STEPS, WINDOW_STEPS
-from mmgesture.learning.networks.base import Network, TcnNetwork
+from mmgesture.learning.networks.base import Network, Shape, TcnNetwork
 
 _PAPER_STEPS, _PAPER_UNITS = 20, 200
 
@@ -14,7 +14,7 @@ class StrokeTcn(TcnNetwork):
 
     takes = "vectors"
 
-    def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
+    def __init__(self, shape: Shape, classes: int) -> None:
         super().__init__(shape, classes)
         layers: list[nn.Module] = []
         # Unpadded: with the turning, these use up the five steps of history.
@@ -52,7 +52,7 @@ class PaperLstm(Network):
     takes = "vectors"
     embedding_size = 2
 
-    def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
+    def __init__(self, shape: Shape, classes: int) -> None:
         super().__init__(shape, classes)
         self.lstm = nn.LSTM(2, _PAPER_UNITS, num_layers=2, batch_first=True)
         self.head = nn.Sequential(

@@ -1,0 +1,32 @@
+"""Each radar's Doppler spectrum, summed over range. Side by side in time, they are its image."""
+
+from typing import cast
+
+import numpy as np
+
+from mmgesture.features.maps import MapExtractor, MapGrid
+from mmgesture.features.recipes import Features, level
+from mmgesture.radar.frames import AdcFrame, Frame
+from mmgesture.radar.rig import Rig
+
+VELOCITY_MPS = np.arange(-32, 32) * 0.056  # the span of the dual-radar paper's faster radar
+
+
+class MicroDoppler:
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self._extractors = [MapExtractor(radar, MapGrid(angle_bins=1)) for radar in rig.raw_radars]
+        self._spectra = np.zeros((len(rig.radars), 1, len(VELOCITY_MPS)), np.int8)
+
+    def __call__(self, frame: Frame) -> Features | None:
+        """Every radar's latest spectrum, at each frame of the first."""
+        own = cast(AdcFrame, self._rig.own(frame))
+        extractor = self._extractors[own.radar_index]
+        maps = extractor(own)
+        summed = maps.range_doppler.sum(axis=0)
+        power = np.interp(VELOCITY_MPS, extractor.velocity_mps, summed, left=0, right=0)
+        noise = maps.noise_power * len(maps.range_doppler)
+        self._spectra[own.radar_index] = np.rint(level(power, noise, power.max()))
+        if own.radar_index:
+            return None
+        return Features(self._spectra.copy(), self._spectra.max(axis=(0, 2)))
