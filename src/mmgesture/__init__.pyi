@@ -33,6 +33,7 @@ from .radar.radar import Radar as Radar
 from .radar.rig import Rig as Rig
 from .radar.settings import ChirpSettings as ChirpSettings
 from .recognition.model import Model as Model
+from .recognition.quantizing import quantize as quantize
 from .recognition.recognizer import Recognizer as Recognizer
 from .recognition.spotter import Event as Event
 from .simulation.casting import measured_scene as measured_scene

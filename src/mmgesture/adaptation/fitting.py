@@ -88,8 +88,7 @@ def _marks(model: Model, example: Example) -> tuple[Floats, Mask, Mask, Mask, Fl
 
 def _heard(model: Model, embeddings: Floats) -> Floats:
     stream = np.pad(embeddings.astype(np.float32), [(CONTEXT_STEPS - 1, 0), (0, 0)])
-    histories = (stream[first : first + CONTEXT_STEPS] for first in range(len(embeddings)))
-    return np.array([model.spot(history).probability for history in histories])
+    return np.array([seen.probability for seen in model.spot(stream)])
 
 
 def _described(model: Model, embeddings: Floats, since_start_steps: float) -> Floats:

@@ -25,7 +25,8 @@ def adapt(dataset: Dataset, model: Model, *, progress: Progress | None = None) -
     card, before = model.card, model.lessons
     if before.memory is None:
         raise InputError(
-            f"{model.name}: is of format 1, which keeps nothing to adapt from. Train it again."
+            f"{model.name}: is in int8 or of format 1, and keeps nothing to adapt from. "
+            "Adapt the model that it was made from, or train it again."
         )
     chosen = choose(dataset, card.step_s)
     known = {label.casefold(): label for label in card.labels}

@@ -205,3 +205,13 @@ def adapt(
     added = ", ".join(after.card.labels[len(before.card.labels) :])
     clips = after.card.adapted_to[-1].clips
     show([f"{out}: {model}, adapted to {clips} clips{f'; new: {added}' if added else ''}."])
+
+
+def quantize(
+    model: Annotated[str, Argument(metavar="NAME|FILE", help="The model to shrink.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Write a model with int8 weights, for small devices. Needs the train extra."""
+    mmgesture.quantize(mmgesture.Model.load(model)).save(out, overwrite=overwrite)
+    show([f"{out}: {model} in int8, {out.stat().st_size / 1000:.0f} kB."])

@@ -53,7 +53,7 @@ class StreamReport:
 def events_of(take: Take, model: Model, thresholds: Sequence[float]) -> list[list[Event]]:
     """At each threshold, what `Recognizer` gives for the frames that a take was made from."""
     card, recording, spotter = model.card, take.recording, Spotter(model, min(thresholds))
-    found = [spotter.push(*each) for each in enumerate(steps_of(take, card.step_s), start=1)]
+    found = [x for run in steps_of(take, card.step_s) for x in spotter.push(*run)]
     period_s = recording.frame_period_s
     timed = [
         (x, min(math.ceil(x.step * card.step_s / period_s - 1e-6), recording.frames) * period_s)

@@ -19,7 +19,7 @@ from mmgesture.features.timeline import (
 from mmgesture.radar.segments import Segment
 from mmgesture.recognition.model import Model, person_digest
 
-_STEPS_AT_ONCE = 128
+_STEPS_AT_ONCE = 48
 
 
 def check_suited(dataset: Dataset, model: Model) -> None:
@@ -44,13 +44,14 @@ def split_of(dataset: Dataset, model: Model) -> str:
     return "people not in training"
 
 
-def steps_of(take: Take, step_s: float) -> Iterator[Features]:
-    """Each step of a whole recording."""
+def steps_of(take: Take, step_s: float) -> Iterator[tuple[range, Features]]:
+    """All steps of a recording, some at a time, with their numbers."""
     frame_edges_s = take.recording.frame_edges_s
     count = math.ceil(take.recording.duration_s / step_s - 1e-9)
     for first in range(0, count, _STEPS_AT_ONCE):
-        edges_s = np.arange(first, min(first + _STEPS_AT_ONCE, count) + 1) * step_s
-        yield from map(Features, *resample(take.features, frame_edges_s, edges_s))
+        last = min(first + _STEPS_AT_ONCE, count)
+        edges_s = np.arange(first, last + 1) * step_s
+        yield range(first + 1, last + 1), resample(take.features, frame_edges_s, edges_s)
 
 
 def steps_between(take: Take, edges_s: Floats) -> tuple[Indices, Features | None]:
@@ -67,9 +68,8 @@ def embed(model: Model, take: Take, edges_s: Floats) -> Floats:
     """(step, embedding) for the steps between these edges, with zeros outside the recording."""
     embeddings = np.zeros((len(edges_s) - 1, model.embedding_size), np.float32)
     inside, steps = steps_between(take, edges_s)
-    for first, position in enumerate(inside):
-        history = (array[first : first + ENCODER_STEPS] for array in steps or ())
-        embeddings[position] = model.encode(Features(*history))
+    if steps:
+        embeddings[inside] = model.encode(steps)
     return embeddings
 
 

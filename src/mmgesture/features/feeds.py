@@ -1,7 +1,7 @@
 """One way from any source's frames to each hand's features, for data sets and recognition alike."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from mmgesture.features.recipes import (
     Recipe,
     VelocityRecipe,
 )
-from mmgesture.features.velocities import TICK_S, Velocities
-from mmgesture.radar.frames import AdcFrame, Frame, PointFrame
+from mmgesture.radar.frames import AdcFrame, Frame, PointFrame, for_tracking
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.rig import Rig
-from mmgesture.tracking.tracker import HandState, for_tracking
+
+if TYPE_CHECKING:
+    from mmgesture.tracking.tracker import HandState
 
 _MOST_ROLL_DEG = 30.0
 
@@ -36,7 +37,7 @@ class Feed(NamedTuple):
 
     period_s: float  # of its ticks
     push: Callable[[Frame], Iterable[Tick]]
-    hands: Callable[[], Sequence[HandState]] = tuple  # as last tracked, by several radars
+    hands: Callable[[], Sequence["HandState"]] = tuple  # as last tracked, by several radars
 
 
 def open_feed(recipe: Recipe, source: Rig | float) -> Feed:
@@ -52,7 +53,7 @@ def _feed(recipe: Recipe, source: Rig | float) -> Feed:
             raise InputError(
                 "velocity vectors need two or more radars. Give a capture of each, and --rig."
             )
-        return _velocity_feed(Velocities(source, as_in_paper=recipe.kind == "dual-radar"))
+        return _velocity_feed(source, as_in_paper=recipe.kind == "dual-radar")
     if isinstance(recipe, MicroDopplerRecipe):
         if not isinstance(source, Rig) or any(isinstance(x, PointRadar) for x in radars):
             raise InputError("micro-Doppler images need raw ADC samples from every radar.")
@@ -100,7 +101,11 @@ def _point_feed(rig: Rig) -> Feed:
     return Feed(rig.frame_period_s, push)
 
 
-def _velocity_feed(velocities: Velocities) -> Feed:
+def _velocity_feed(rig: Rig, *, as_in_paper: bool) -> Feed:
+    from mmgesture.features.velocities import TICK_S, Velocities  # slow to load
+
+    velocities = Velocities(rig, as_in_paper=as_in_paper)
+
     def push(frame: Frame) -> Iterable[Tick]:
         for time_s, hand, vector in velocities.push(frame):
             if vector is None:

@@ -4,8 +4,9 @@ from typing import cast
 
 import numpy as np
 
+from mmgesture.features.levels import levels
 from mmgesture.features.maps import MapExtractor, MapGrid
-from mmgesture.features.recipes import Features, level
+from mmgesture.features.recipes import Features
 from mmgesture.radar.frames import AdcFrame, Frame
 from mmgesture.radar.rig import Rig
 
@@ -26,7 +27,7 @@ class MicroDoppler:
         summed = maps.range_doppler.sum(axis=0)
         power = np.interp(VELOCITY_MPS, extractor.velocity_mps, summed, left=0, right=0)
         noise = maps.noise_power * len(maps.range_doppler)
-        self._spectra[own.radar_index] = np.rint(level(power, noise, power.max()))
+        self._spectra[own.radar_index] = levels(power.astype(np.float32), noise)
         if own.radar_index:
             return None
         return Features(self._spectra.copy(), self._spectra.max(axis=(0, 2)))

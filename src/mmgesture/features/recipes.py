@@ -6,19 +6,15 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from mmgesture.arrays import Array, Floats
+from mmgesture.arrays import Array
 from mmgesture.errors import InputError
+from mmgesture.features.levels import levels, map_levels
 from mmgesture.features.maps import MapExtractor, MapGrid, Maps
 from mmgesture.features.point_sets import CHANNELS, SLOTS
 from mmgesture.radar.frames import AdcFrame, Frame, MapFrame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
-
-# Levels run from 0 to 127 over this span, which ends at the frame's strongest cell at the latest.
-# Bounded like that, they look alike whatever the receiver's gain and however quiet it is.
-_SPAN_DB = 50.0
-_FULL_SCALE = 127
 
 
 class Features(NamedTuple):
@@ -41,13 +37,6 @@ def form_of(maps: Array) -> Form:
 Featurizer = Callable[[Frame], Features]
 
 
-def level(power: Floats, noise: float, peak: float) -> Floats:
-    floor = noise + peak * 10 ** (-_SPAN_DB / 10)
-    ratio = np.maximum(power * np.float32(1 / floor), 1)
-    scaled = np.log10(ratio) * np.float32(_FULL_SCALE * 10 / _SPAN_DB)
-    return np.asarray(np.minimum(scaled, _FULL_SCALE))
-
-
 class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
     grid: MapGrid = MapGrid()
     min_speed_mps: float = Field(default=0.0, ge=0)
@@ -57,7 +46,7 @@ class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
         if radar is None:
             raise InputError("these features are made from raw ADC frames, so they need a radar.")
         extractor = MapExtractor(radar, self.grid, min_speed_mps=self.min_speed_mps)
-        settings = radar.settings
+        loops = radar.settings.loops
         channels = sum(map(len, radar.map_rows))
 
         def featurize(frame: Frame) -> Features:
@@ -65,14 +54,13 @@ class _RawRecipe(BaseModel, frozen=True, extra="forbid"):
                 raise InputError("these features are made from raw ADC frames, not from maps.")
             maps = extractor(frame)
             # The Hann window's noise bandwidth is 1.5 bins, and a difference doubles the noise.
-            profile_noise = maps.noise_power * settings.loops / 1.5 * 2
-            profile = level(maps.range_profile, 1.3 * profile_noise, maps.range_profile.max())
-            encoded = self._encode(maps, maps.noise_power / channels, settings.loops)
-            return Features(np.rint(encoded).astype(np.int8), np.rint(profile).astype(np.int8))
+            profile_noise = maps.noise_power * loops / 1.5 * 2
+            profile = levels(maps.range_profile, 1.3 * profile_noise)
+            return Features(self._encode(maps, maps.noise_power / channels, loops), profile)
 
         return featurize
 
-    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
+    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Array:
         raise NotImplementedError
 
 
@@ -81,19 +69,8 @@ class MapRecipe(_RawRecipe, frozen=True):
 
     kind: Literal["maps"] = "maps"
 
-    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
-        # Noise summed over Doppler bins has a known mean, so only its spread need hide a target.
-        spread = 4 * beam_noise * (1 + loops**0.5)
-        power = np.stack([maps.changed, maps.range_angle]) - np.float32(loops * beam_noise)
-        np.maximum(power, 0, out=power)
-        by_range = power.max(axis=2, keepdims=True)
-        # Decibels along range, but amplitude along angle, where they would flatten the main lobe.
-        shape = np.sqrt(power / (by_range + np.float32(spread)))
-        strength = level(by_range, 0.75 * spread, by_range.max())
-        velocity_mps = maps.flow / (power[0] + np.float32(4 * spread))
-        pace = velocity_mps / (np.abs(velocity_mps) + np.float32(0.25))
-        seen = np.minimum(strength[0] * 4, _FULL_SCALE)
-        return np.concatenate([strength * shape, (pace * shape[0] * seen)[None]])
+    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Array:
+        return map_levels(maps.changed, maps.range_angle, maps.flow, beam_noise, loops)
 
 
 class DdfCtRecipe(_RawRecipe, frozen=True):
@@ -109,13 +86,13 @@ class DdfCtRecipe(_RawRecipe, frozen=True):
     shortest_s: float = Field(default=0.25, ge=0)
     pause_s: float = Field(default=0.2, ge=0)
 
-    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Floats:
+    def _encode(self, maps: Maps, beam_noise: float, loops: int) -> Array:
         power = maps.range_angle
         if maps.range_doppler.max() <= maps.noise_power * 10 ** (self.active_snr_db / 10):
-            return np.zeros_like(power)[None]
+            return np.zeros((1, *power.shape), np.int8)
         by_angle = power.sum(axis=0)
         power = power * (by_angle >= self.angle_floor * by_angle.max())
-        return level(power, loops * beam_noise, power.max())[None]
+        return levels(power, loops * beam_noise)[None]
 
 
 class ReadyMadeRecipe(BaseModel, frozen=True, extra="forbid"):

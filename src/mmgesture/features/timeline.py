@@ -1,11 +1,12 @@
 """Frames come at any rate; networks see steps of one length."""
 
-from collections import deque
+import bisect
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mmgesture.arrays import Floats, Indices, Mask
+from mmgesture.arrays import Array, Floats, Indices, Mask
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, form_of
 
@@ -56,7 +57,7 @@ def window(embeddings: Floats, since_start_steps: float) -> Floats:
 
 
 def stack(frames: Iterable[Features]) -> Features:
-    return Features(*map(np.stack, zip(*frames, strict=True)))
+    return Features(*map(np.array, zip(*frames, strict=True)))
 
 
 def joined(parts: Iterable[Features]) -> Features:
@@ -86,12 +87,12 @@ def resample(frames: Features, frame_edges_s: Floats, step_edges_s: Floats) -> F
     weights = step_weights(step_edges_s, frame_edges_s[first : last + 1])
     if form_of(frames.maps) == "points":
         return _mixed(Features(*(array[first:last] for array in frames)), weights)
-    return Features(
-        *(
-            np.tensordot(weights, array[first:last].astype(np.float32, copy=False), 1)
-            for array in frames
-        )
-    )
+    return Features(*(_weighted(array[first:last], weights) for array in frames))
+
+
+def _weighted(frames: Array, weights: Floats) -> Floats:
+    rows = frames.reshape(len(frames), -1).astype(np.float32, copy=False)
+    return (weights @ rows).reshape(-1, *frames.shape[1:])
 
 
 def _mixed(frames: Features, weights: Floats) -> Features:
@@ -111,18 +112,19 @@ class StepStream:
 
     def __init__(self, step_s: float, frame_period_s: float) -> None:
         self._step_s, self._frame_period_s = step_s, frame_period_s
-        self._frames: deque[Features] = deque()
-        self._edges_s = deque([0.0])
+        self._frames: list[Features] = []
+        self._edges_s = [0.0]
         self._origin_s: float | None = None
         self._steps = 0
+        self._runs: list[range] = []  # of the numbers of steps that are complete, and not yet taken
 
     @property
     def now_s(self) -> float:
         """The end of the latest frame."""
         return self._edges_s[-1]
 
-    def push(self, time_s: float, frame: Features) -> Iterator[tuple[int, Features]]:
-        """The steps that this frame completes, each with the count of steps up to its end."""
+    def push(self, time_s: float, frame: Features) -> int:
+        """How many steps this frame completes."""
         if self._origin_s is None:
             self._origin_s = time_s
         end_s = time_s - self._origin_s + self._frame_period_s
@@ -136,22 +138,28 @@ class StepStream:
         self._steps = max(self._steps, began - CONTEXT_STEPS)
         self._frames.append(frame)
         self._edges_s.append(end_s)
-        while (self._steps + 1) * self._step_s <= end_s + 1e-9:
-            yield self._next()
+        return self._complete(int((end_s + 1e-9) / self._step_s))
 
-    def flush(self) -> Iterator[tuple[int, Features]]:
-        """The last step, if frames cover a part of it."""
-        if self._steps * self._step_s < self.now_s - 1e-9:
-            yield self._next()
+    def flush(self) -> int:
+        """Completes the last step, if frames cover a part of it."""
+        return self._complete(math.ceil((self.now_s - 1e-9) / self._step_s))
 
-    def _next(self) -> tuple[int, Features]:
-        edges_s = np.array([self._steps, self._steps + 1]) * self._step_s
-        step = resample(stack(self._frames), np.array(self._edges_s), edges_s)
-        self._steps += 1
-        while self._frames and self._edges_s[1] <= edges_s[1]:
-            self._frames.popleft()
-            self._edges_s.popleft()
-        return self._steps, Features(step.maps[0], step.profile[0])
+    def take(self) -> Iterator[tuple[range, Features]]:
+        """The complete steps, each numbered by the count of steps up to its end."""
+        runs, self._runs = self._runs, []
+        for run in runs:
+            edges_s = np.arange(run.start - 1, run.stop) * self._step_s
+            steps = resample(stack(self._frames), np.array(self._edges_s), edges_s)
+            spent = bisect.bisect_right(self._edges_s, edges_s[-1]) - 1
+            del self._frames[:spent], self._edges_s[:spent]
+            yield run, steps
+
+    def _complete(self, last: int) -> int:
+        first, self._steps = self._steps + 1, max(self._steps, last)
+        if first <= last:
+            follows = self._runs and self._runs[-1].stop == first
+            self._runs.append(range(self._runs.pop().start if follows else first, last + 1))
+        return self._steps + 1 - first
 
 
 def with_lead_in(steps: Features) -> Features:

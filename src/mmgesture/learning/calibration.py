@@ -62,7 +62,7 @@ def _candidates(
     """Those of a `Spotter`, for all of a batch's steps at once."""
     embeddings, given = pipeline.embed(batch)
     timeline = embeddings[given["timeline"]]
-    spotted = pipeline.spot_each(timeline).cpu().numpy()
+    spotted = pipeline.spot(timeline).cpu().numpy()
     agreement = np.convolve(spotted[:, 0], np.ones(agreeing) / agreeing)[: len(spotted)]
     places = [n for n in np.flatnonzero(agreement >= AGREEMENT).tolist() if n >= WINDOW_STEPS]
     spottings = [Spotting(*spotted[place].tolist()) for place in places]

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from mmgesture.features.timeline import CONTEXT_STEPS, ENCODER_STEPS, WINDOW_STEPS
 from mmgesture.learning.networks.base import Shape
 from mmgesture.learning.pipeline import Pipeline
+from mmgesture.recognition.model import GRAPHS
 
 
 class _Method(nn.Module):
@@ -21,22 +22,29 @@ class _Method(nn.Module):
 
 
 def export_graphs(pipeline: Pipeline, shape: Shape) -> dict[str, bytes]:
-    size = pipeline.network.embedding_size
-    steps = {"maps": (ENCODER_STEPS, *shape), "profile": (ENCODER_STEPS, shape[1])}
-    return {
-        "encoder": _export(_Method(pipeline, "encode"), steps),
-        "spotter": _export(_Method(pipeline, "spot"), {"embeddings": (CONTEXT_STEPS, size)}),
-        "classifier": _export(_Method(pipeline, "classify"), {"embeddings": (WINDOW_STEPS, size)}),
-    }
+    return {name: export_graph(pipeline, shape, name) for name in GRAPHS}
 
 
-def _export(module: nn.Module, shapes: dict[str, tuple[int, ...]]) -> bytes:
-    examples = tuple(torch.zeros(shape) for shape in shapes.values())
+def export_graph(pipeline: Pipeline, shape: Shape, name: str) -> bytes:
+    """The encoder and the spotter take any number of steps, unless the network fixes it."""
+    size, steps = pipeline.network.embedding_size, ENCODER_STEPS + 1
+    method, shapes = {
+        "encoder": ("encode", {"maps": (steps, *shape), "profile": (steps, shape[1])}),
+        "spotter": ("spot", {"embeddings": (CONTEXT_STEPS, size)}),
+        "classifier": ("classify", {"embeddings": (WINDOW_STEPS, size)}),
+    }[name]
+    examples = tuple(torch.zeros(each) for each in shapes.values())
+    lengths = None if name == "classifier" else (({0: torch.export.Dim.AUTO},) * len(examples),)
     # The exporter talks about its own internals, which users can do nothing about.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            module.eval(), examples, input_names=list(shapes), opset_version=18, verbose=False
+            _Method(pipeline, method).eval(),
+            examples,
+            input_names=list(shapes),
+            dynamic_shapes=lengths,
+            opset_version=18,
+            verbose=False,
         )
     assert program is not None
     proto = program.model_proto

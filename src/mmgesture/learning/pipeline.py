@@ -46,10 +46,7 @@ class Pipeline(nn.Module):
         return self.network.encode(maps, profile * self.profile_scale)
 
     def spot(self, embeddings: Tensor) -> Tensor:
-        """For the last step: the probability that a gesture is due, and its timing in steps."""
-        return self.spot_each(embeddings)[-1]
-
-    def spot_each(self, embeddings: Tensor) -> Tensor:
+        """For each step: the probability that a gesture is due, and its timing in steps."""
         spotted = self.spotter(embeddings[None])[0]
         return torch.cat([spotted[:, :1].sigmoid(), spotted[:, 1:3] * _TIMING_STEPS], dim=1)
 

@@ -1,5 +1,6 @@
 """What every source yields."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -115,3 +116,8 @@ class EchoFrame:
 
 RadarFrame = AdcFrame | PointFrame
 Frame = RadarFrame | MapFrame | EchoFrame
+
+
+def for_tracking(frames: Iterable[Frame]) -> Iterable[Frame]:
+    """A rig's capture found its echoes along with its clocks, and need not be read again."""
+    return frames.echo_frames() if hasattr(frames, "echo_frames") else frames

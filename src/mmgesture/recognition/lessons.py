@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import special
+import scipy  # its parts load on first use
 
 from mmgesture.arrays import Array, Floats, Indices, Mask
 
@@ -44,7 +44,7 @@ class Naming(NamedTuple):
     def scores(self, description: Floats, own: Floats) -> Floats:
         """Among labels that had no examples, the classifier's `own` scores still decide."""
         near = nearness(description[None] @ self.projection, self.centres)[0]
-        scores = special.softmax(_SHARPNESS * near @ self.weights)
+        scores = scipy.special.softmax(_SHARPNESS * near @ self.weights)
         rest = ~self.is_taught
         own = np.pad(own, (0, len(rest) - len(own)))[rest] + 1e-9
         scores[rest] = own * (scores[rest].max(initial=0) / own.max(initial=1e-9))
@@ -52,7 +52,7 @@ class Naming(NamedTuple):
 
 
 def overruled(probability: Floats | float, by: Floats | float) -> Floats:
-    return np.asarray(special.expit(special.logit(np.clip(probability, *_SUREST)) + by))
+    return np.asarray(scipy.special.expit(scipy.special.logit(np.clip(probability, *_SUREST)) + by))
 
 
 class Cue(NamedTuple):
@@ -76,7 +76,7 @@ class Cue(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lessons:
-    memory: Memory | None = None  # format 1 has none
+    memory: Memory | None = None  # format 1 has none, nor has a model in int8
     naming: Naming | None = None
     cues: tuple[Cue, ...] = ()
 

@@ -13,19 +13,19 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-import onnxruntime
 from pydantic import BaseModel, Field
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError, concerning
 from mmgesture.features.feeds import Feed, open_feed
 from mmgesture.features.recipes import Features, Recipe
-from mmgesture.features.timeline import CONTEXT_STEPS, window
+from mmgesture.features.timeline import CONTEXT_STEPS, ENCODER_STEPS, window
 from mmgesture.files import parse_header, staged
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE
 from mmgesture.recognition.confidence import UNCALIBRATED, Calibration, check_threshold
+from mmgesture.recognition.graphs import SlidingGraph, open_graph
 from mmgesture.recognition.lessons import Lessons
 
 GRAPHS = ("encoder", "spotter", "classifier")
@@ -54,7 +54,7 @@ class TrainedOn(Data, frozen=True):
 
 
 class ModelCard(BaseModel, frozen=True):
-    format_version: int = 2
+    format_version: int = 3
     labels: tuple[str, ...] = Field(min_length=1)
     recipe: Recipe
     step_s: float = Field(ge=1e-3, le=10)
@@ -89,15 +89,10 @@ class Model:
         self, card: ModelCard, graphs: Mapping[str, bytes], lessons: Lessons, name: str = "model"
     ) -> None:
         self.card, self.graphs, self.lessons, self.name = card, dict(graphs), lessons, name
-        options = onnxruntime.SessionOptions()
-        # The graphs are so small that waking threads would cost more than it saves.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._encoder, self._spotter, self._classifier = (
-            onnxruntime.InferenceSession(graphs[graph], options, ["CPUExecutionProvider"])
-            for graph in GRAPHS
-        )
-        self._encoder_inputs = [each.name for each in self._encoder.get_inputs()]
-        self.embedding_size = int(self._spotter.get_inputs()[0].shape[-1])
+        self._encoder = SlidingGraph(graphs["encoder"], ENCODER_STEPS)
+        self._spotter = SlidingGraph(graphs["spotter"], CONTEXT_STEPS)
+        self._classifier = open_graph(graphs["classifier"])
+        self.embedding_size = int(self._spotter.shape[-1])
 
     @classmethod
     def load(cls, model: str | Path) -> Self:
@@ -123,7 +118,7 @@ class Model:
             lessons = Lessons.of_arrays({x: np.load(BytesIO(data)) for x, data in arrays.items()})
             loaded = cls(card, graphs, lessons, str(model))
             silence = np.zeros((CONTEXT_STEPS, loaded.embedding_size), np.float32)
-            loaded.classify(silence, since_start_steps=loaded.spot(silence).since_start_steps)
+            loaded.classify(silence, since_start_steps=loaded.spot(silence)[0].since_start_steps)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise damaged from error
         return loaded
@@ -157,17 +152,18 @@ class Model:
         return feed
 
     def encode(self, steps: Features) -> Floats:
-        """The embedding of the last of ENCODER_STEPS steps."""
-        given = {name: getattr(steps, name) for name in self._encoder_inputs}
-        return np.asarray(self._encoder.run(None, given)[0][0])
+        """(step, embedding), for all but the first ENCODER_STEPS - 1."""
+        return self._encoder(steps._asdict())
 
-    def spot(self, embeddings: Floats) -> Spotting:
-        """From the last CONTEXT_STEPS embeddings; zeros stand for time outside the stream."""
-        spotted = self._spotter.run(None, {"embeddings": embeddings})[0]
-        for cue in self.lessons.cues:
-            _, description = self.examine(embeddings, float(cue.since_start_steps))
-            spotted = cue.corrected(description, spotted)
-        return Spotting(*spotted.tolist())
+    def spot(self, embeddings: Floats) -> list[Spotting]:
+        """For all but the first CONTEXT_STEPS - 1. Zeros stand for time outside the stream."""
+        found = []
+        for stop, spotted in enumerate(self._spotter({"embeddings": embeddings}), CONTEXT_STEPS):
+            for cue in self.lessons.cues:
+                _, description = self.examine(embeddings[:stop], float(cue.since_start_steps))
+                spotted = cue.corrected(description, spotted)
+            found.append(Spotting(*spotted.tolist()))
+        return found
 
     def classify(
         self, embeddings: Floats, *, since_start_steps: float, allow_none: bool = False

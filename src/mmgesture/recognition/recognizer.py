@@ -1,12 +1,14 @@
 """Frames in, events out."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, starmap
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mmgesture.errors import InputError
-from mmgesture.features.feeds import frames_for
+from mmgesture.features.feeds import Tick, frames_for
 from mmgesture.features.recipes import Features, default_recipe
 from mmgesture.features.timeline import StepStream
 from mmgesture.radar.frames import AdcFrame, EchoFrame, Frame
@@ -15,11 +17,14 @@ from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
 from mmgesture.radar.segments import NONE
 from mmgesture.recognition.model import Model
-from mmgesture.recognition.spotter import Candidate, Event, Spotter, Trigger
-from mmgesture.tracking.tracker import HandState
+from mmgesture.recognition.spotter import Event, Spotter, Trigger
+
+if TYPE_CHECKING:
+    from mmgesture.tracking.tracker import HandState
 
 _BUNDLED = {"maps": "hand6", "points": "hand6-points", "velocity": "dual8"}
 _WHOLE_ARM_MPS = 1.3
+_FRAMES_AT_ONCE = 32
 
 
 class Recognizer:
@@ -63,31 +68,42 @@ class Recognizer:
         return {x: max((row[n] for row in each), default=0.0) for n, x in labels if x != NONE}
 
     @property
-    def hands(self) -> Sequence[HandState]:
+    def hands(self) -> Sequence["HandState"]:
         """As several radars last tracked them."""
         return self._feed.hands()
 
     def push(self, frame: Frame) -> list[Event]:
         """The events that this frame settles: mostly none."""
-        if self._origin_s is None:
-            self._origin_s = frame.time_s
-        if isinstance(frame, AdcFrame | EchoFrame):
-            end_s = frame.time_s - self._origin_s + frame.radar.active_time_s
-            self._now_s = max(self._now_s, end_s)
+        return self._push([frame])
+
+    def _push(self, frames: Iterable[Frame]) -> list[Event]:
         events: list[Event] = []
-        for time_s, number, features in self._feed.push(frame):
+        # Several radars' hands come and go, so theirs are settled tick by tick.
+        is_rig = self.model.card.recipe.kind == "velocity"
+        for time_s, number, features in self._ticks(frames):
             if features is None:
                 # Without an event: an arm that was taken for a hand would seem to end a stroke.
                 self._hands.pop(number, None)
                 continue
-            if self.model.card.recipe.kind == "velocity" and features.profile[0] > _WHOLE_ARM_MPS:
-                self._swung_s = time_s - self._origin_s
+            start_s = time_s - (self._origin_s or 0.0)
             if number not in self._hands:
-                card, start_s = self.model.card, time_s - self._origin_s
+                card = self.model.card
                 trigger = Trigger(self.threshold, card.calibration, card.step_s, number, start_s)
                 self._hands[number] = _Hand(self.model, trigger, self._feed.period_s)
-            events += self._once(self._hands[number].push(time_s, features, self._now_s))
-        return events
+            self._hands[number].push(time_s, features, self._now_s)
+            if is_rig:
+                self._swung_s = start_s if features.profile[0] > _WHOLE_ARM_MPS else self._swung_s
+                events += self._once(self._hands[number].settle())
+        return events + [event for hand in self._hands.values() for event in hand.settle()]
+
+    def _ticks(self, frames: Iterable[Frame]) -> Iterator[Tick]:
+        for frame in frames:
+            if self._origin_s is None:
+                self._origin_s = frame.time_s
+            if isinstance(frame, AdcFrame | EchoFrame):
+                end_s = frame.time_s - self._origin_s + frame.radar.active_time_s
+                self._now_s = max(self._now_s, end_s)
+            yield from self._feed.push(frame)
 
     def _once(self, events: Iterable[Event]) -> Iterator[Event]:
         """An arm that swings fast may be tracked at the elbow too, and seem to be two hands."""
@@ -105,8 +121,11 @@ class Recognizer:
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Event]:
         """Push every frame and flush, yielding each event as it is decided."""
-        for frame in frames_for(self.model.card.recipe, frames):
-            yield from self.push(frame)
+        # What has a length is already recorded, so nobody is kept waiting by reading ahead.
+        more = _FRAMES_AT_ONCE - 1 if isinstance(frames, Sized) else 0
+        stream = iter(frames_for(self.model.card.recipe, frames))
+        for frame in stream:
+            yield from self._push(chain([frame], islice(stream, more)))
         yield from self.flush()
 
 
@@ -114,16 +133,23 @@ class _Hand:
     def __init__(self, model: Model, trigger: Trigger, period_s: float) -> None:
         self.spotter, self._trigger = Spotter(model, trigger.threshold), trigger
         self._steps = StepStream(model.card.step_s, period_s)
+        self._completed_s: deque[float] = deque()  # for each step that waits
 
-    def push(self, time_s: float, features: Features, now_s: float) -> Iterator[Event]:
-        return self._events(starmap(self.spotter.push, self._steps.push(time_s, features)), now_s)
+    def push(self, time_s: float, features: Features, now_s: float) -> None:
+        count = self._steps.push(time_s, features)
+        self._completed_s += [self._latest_s(now_s)] * count
+
+    def settle(self) -> Iterator[Event]:
+        for run in self._steps.take():
+            for found in self.spotter.push(*run):
+                if event := self._trigger.push(found, self._completed_s.popleft()):
+                    yield event
 
     def finish(self, now_s: float) -> Iterator[Event]:
-        last = starmap(self.spotter.push, self._steps.flush())
-        return self._events(chain(last, self.spotter.finish()), now_s)
+        now_s = self._latest_s(now_s)
+        self._completed_s += [now_s] * self._steps.flush()
+        yield from self.settle()
+        yield from filter(None, (self._trigger.push(x, now_s) for x in self.spotter.finish()))
 
-    def _events(self, candidates: Iterable[Candidate | None], now_s: float) -> Iterator[Event]:
-        for found in candidates:
-            now_s = max(now_s, self._trigger.start_s + self._steps.now_s)
-            if event := self._trigger.push(found, now_s):
-                yield event
+    def _latest_s(self, now_s: float) -> float:
+        return max(now_s, self._trigger.start_s + self._steps.now_s)

@@ -1,7 +1,7 @@
 """From a stream of steps to one event for each gesture."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,7 +9,13 @@ import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.features.recipes import Features
-from mmgesture.features.timeline import CONTEXT_STEPS, ENCODER_STEPS, LATEST_STEPS, stack
+from mmgesture.features.timeline import (
+    CONTEXT_STEPS,
+    ENCODER_STEPS,
+    LATEST_STEPS,
+    joined,
+    with_lead_in,
+)
 from mmgesture.recognition.confidence import AGREEMENT, Calibration, confidence
 from mmgesture.recognition.model import Model, Spotting, best_label
 
@@ -46,40 +52,45 @@ class Candidate(NamedTuple):
 
 
 class Spotter:
-    """Runs a model's networks over one hand's steps. No lower `threshold` may be used after it."""
+    """Runs a model's networks over one hand's steps. No lower `threshold` may be used after it.
+
+    Steps may come singly or many at once, which is faster and gives the same candidates.
+    """
 
     def __init__(self, model: Model, threshold: float) -> None:
         self._model, self._least = model, min(threshold, AGREEMENT)
-        self._steps: deque[Features] = deque(maxlen=ENCODER_STEPS)
-        self._history = np.zeros((CONTEXT_STEPS, model.embedding_size), np.float32)
+        self._steps: Features | None = None
+        self._history = np.zeros((CONTEXT_STEPS - 1, model.embedding_size), np.float32)
         self._recent = deque([0.0] * model.card.agreeing_steps, model.card.agreeing_steps)
         self._step = 0
         self.chances = np.zeros(len(model.card.labels))  # that each label is due, to show
 
-    def push(self, step: int, features: Features) -> Candidate | None:
-        """`step` counts steps up to this one's end."""
-        # The first step stands in for the history that it lacks.
-        self._steps.extend([features] * (1 if self._steps else ENCODER_STEPS))
-        return self.push_embedding(step, self._model.encode(stack(self._steps)))
+    def push(self, numbers: Sequence[int], steps: Features) -> list[Candidate | None]:
+        """A step's number counts steps up to its end."""
+        steps = joined([self._steps, steps]) if self._steps else with_lead_in(steps)
+        self._steps = Features(*(array[1 - ENCODER_STEPS :] for array in steps))
+        return self._push_embeddings(numbers, self._model.encode(steps))
 
-    def push_embedding(self, step: int, embedding: Floats) -> Candidate | None:
-        self._step = step
-        self._history[:-1] = self._history[1:]
-        self._history[-1] = embedding
-        seen = self._model.spot(self._history)
+    def finish(self) -> list[Candidate | None]:
+        """For as long after the stream's end as a gesture may be due."""
+        silence = np.zeros_like(self._history[: int(LATEST_STEPS)])
+        return self._push_embeddings(range(self._step + 1, self._step + 1 + len(silence)), silence)
+
+    def _push_embeddings(self, numbers: Sequence[int], new: Floats) -> list[Candidate | None]:
+        embeddings = np.concatenate([self._history, new])
+        self._history, self._step = embeddings[len(new) :], numbers[-1]
+        spotted = enumerate(zip(numbers, self._model.spot(embeddings), strict=True), CONTEXT_STEPS)
+        return [self._candidate(*each, embeddings[:stop]) for stop, each in spotted]
+
+    def _candidate(self, step: int, seen: Spotting, embeddings: Floats) -> Candidate | None:
         self._recent.append(seen.probability)
         if (agreement := sum(self._recent) / len(self._recent)) < self._least:
-            self.chances = 0 * self.chances
+            self.chances = np.zeros(len(self.chances))
             return None
         # The classifier may not answer `none`: only the spotter sees that a stroke was a return.
-        scores = self._model.scores(self._history, seen.since_start_steps)
+        scores = self._model.scores(embeddings, seen.since_start_steps)
         self.chances = seen.probability * scores.astype(float)
         return Candidate.of(step, seen, agreement, *best_label(scores, self._model.card.labels))
-
-    def finish(self) -> Iterator[Candidate | None]:
-        """For as long after the stream's end as a gesture may be due."""
-        for _ in range(int(LATEST_STEPS)):
-            yield self.push_embedding(self._step + 1, np.zeros_like(self._history[0]))
 
 
 @dataclass

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import EchoFrame, Frame
+from mmgesture.radar.frames import EchoFrame, Frame, for_tracking
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
@@ -39,11 +39,6 @@ class HandState:
     velocity_error_mps: Floats
     # Only in the first state of a new hand: its states from before it was known to be one.
     earlier: tuple["HandState", ...] | None = None
-
-
-def for_tracking(frames: Iterable[Frame]) -> Iterable[Frame]:
-    """A rig's capture found its echoes along with its clocks, and need not be read again."""
-    return frames.echo_frames() if hasattr(frames, "echo_frames") else frames
 
 
 class Tracker:

@@ -28,7 +28,7 @@ class DeformableConv2d(nn.Module):
         self.register_buffer("scale", 2 / torch.tensor([width, height]), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        count, (_, _, rows, columns) = len(images), self.taps.shape
+        count, (_, _, rows, columns) = images.shape[0], self.taps.shape
         moved = self.taps + self.offsets(images).reshape(count, 9, 2, rows, columns)
         grid = moved.permute(0, 1, 3, 4, 2) * self.scale - 1
         sampled = functional.grid_sample(

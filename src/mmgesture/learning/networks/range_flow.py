@@ -48,10 +48,11 @@ class RangeFlow(TcnNetwork):
         )
 
     def encode(self, maps: Tensor, profile: Tensor) -> Tensor:
-        # On a processor, in parts that stay in its cache.
-        part = len(maps) if maps.is_cuda else 48
-        parts = (maps[first : first + part + 1] for first in range(0, len(maps) - 1, part))
-        flow, maps = torch.cat([column_flow(each) for each in parts]), maps[1:]
+        if maps.is_cuda or torch.compiler.is_exporting():
+            flow = column_flow(maps)
+        else:  # in parts that stay in the processor's cache
+            flow = torch.cat([column_flow(maps[n : n + 49]) for n in range(0, len(maps) - 1, 48)])
+        maps = maps[1:]
         steps, _, ranges, _ = maps.shape
         # An angle's rate times its range is a sideways speed.
         sideways = torch.tanh(3 * flow * self.distance)

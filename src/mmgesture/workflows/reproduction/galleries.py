@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmgesture.arrays import Array, Floats
+from mmgesture.arrays import Array
 from mmgesture.datasets.store import Dataset, Take
 from mmgesture.dsp import transforms
 from mmgesture.dsp.angles import angle_transform
-from mmgesture.features.recipes import DdfCtRecipe, Features, form_for, level
+from mmgesture.features.levels import levels
+from mmgesture.features.recipes import DdfCtRecipe, Features, form_for
 from mmgesture.features.timeline import WINDOW_STEPS, resample, stack
 from mmgesture.learning.networks.images import drawn_path
 from mmgesture.radar.segments import Segment
@@ -68,7 +69,7 @@ def noise_galleries(paper: Paper, seed: int) -> Iterator[Gallery]:
         )
         for x in frames
     ]
-    profiles = [_levels(np.mean(np.abs(x) ** 2, axis=(0, 1))) for x in chirps]
+    profiles = [levels(np.mean(np.abs(x) ** 2, axis=(0, 1)), 0.0) for x in chirps]
     rows = {"": [np.transpose(profiles), cleaned.profile.T]}
     columns = ["before", "after differencing chirps"]
     yield Gallery("The range-time map of a swipe", ("time", "range"), columns, rows)
@@ -78,12 +79,8 @@ def noise_galleries(paper: Paper, seed: int) -> Iterator[Gallery]:
     chosen = (times_s / radar.frame_period_s).astype(int)
     beams = (angle_transform(chirps[n].swapaxes(1, 2), radar, grid.azimuth_deg) for n in chosen)
     rows = {
-        "before": [_levels(power.mean(axis=0)) for power in beams],
+        "before": [levels(power.mean(axis=0), 0.0) for power in beams],
         "after algorithm 1": list(cleaned.maps[chosen, 0]),
     }
     columns = [f"{time_s:.2f} s" for time_s in times_s]
     yield Gallery("Its range-angle maps", ("azimuth", "range"), columns, rows)
-
-
-def _levels(power: Floats) -> Floats:
-    return level(power, 0.0, power.max())
