@@ -4,12 +4,14 @@ The sum is a^H R a, with R the channels' covariance. Along a row of antennas, pa
 that lie equally far apart (the same lag) meet the same weight, so only their total is kept.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mmgesture.arrays import Floats, Indices
 from mmgesture.dsp.angles import steering
 from mmgesture.radar.radar import Radar
-from mmgesture.simd import LANES, aligned, kernel, load, matmul, padded, splat, store
+from mmgesture.simd import LANES, aligned, inlined, lean, load, matmul, padded, splat, store
 
 
 class FastAngles:
@@ -45,13 +47,33 @@ class FastAngles:
         """From (channel, re or im, row, range): new maps (3, range, padded azimuth), and the power
         (row, range) summed over channels, which is valid until the next call.
         """
-        maps = _beam_power(
-            spectrum, self._pairs, self._bounds, self._weights, self._beams, self._sums, self._power
+        maps = np.empty((3, self._power.shape[1], self._beams.shape[1]), np.float32)
+        _beam_power(
+            spectrum,
+            self._pairs,
+            self._bounds,
+            self._weights,
+            self._beams,
+            self._sums,
+            self._power,
+            maps,
         )
         return maps, self._power
 
 
-@kernel
+@inlined
+def _add_product(spectrum: Floats, a: int, b: int, row: int, at: int, re: Any, im: Any) -> Any:
+    a_re, a_im = load(spectrum, (a, 0, row, at)), load(spectrum, (a, 1, row, at))
+    b_re, b_im = load(spectrum, (b, 0, row, at)), load(spectrum, (b, 1, row, at))
+    return re + (a_re * b_re + a_im * b_im), im + (a_im * b_re - a_re * b_im)
+
+
+@inlined
+def _add(sums: Floats, cell: tuple[int, int, int], vector: Any) -> None:
+    store(sums, cell, load(sums, cell) + vector)
+
+
+@lean
 def _beam_power(
     spectrum: Floats,
     pairs: Indices,
@@ -60,29 +82,28 @@ def _beam_power(
     beams: Floats,
     sums: Floats,
     power: Floats,
-) -> Floats:
+    maps: Floats,
+) -> None:
     """pairs[bounds[lag]:bounds[lag + 1]] share a lag; the first are each channel with itself."""
     _, _, rows, width = spectrum.shape
-    for at in range(0, width, LANES):
-        for lag in range(len(bounds) - 1):
-            re0 = re1 = re2 = im0 = im1 = im2 = splat(0.0)
-            for row in range(rows):
-                re = im = splat(0.0)
+    sums[:] = 0
+    for row in range(rows):
+        w0, w1, w2 = splat(weights[0, row]), splat(weights[1, row]), splat(weights[2, row])
+        for left in range(0, width, 2 * LANES):
+            right = left + LANES
+            for lag in range(len(bounds) - 1):
+                re0 = im0 = re1 = im1 = splat(0.0)
                 for pair in range(bounds[lag], bounds[lag + 1]):
                     a, b = pairs[np.uintp(pair), 0], pairs[np.uintp(pair), 1]
-                    a_re, a_im = load(spectrum, (a, 0, row, at)), load(spectrum, (a, 1, row, at))
-                    b_re, b_im = load(spectrum, (b, 0, row, at)), load(spectrum, (b, 1, row, at))
-                    re = re + (a_re * b_re + a_im * b_im)
-                    im = im + (a_im * b_re - a_re * b_im)
+                    re0, im0 = _add_product(spectrum, a, b, row, left, re0, im0)
+                    re1, im1 = _add_product(spectrum, a, b, row, right, re1, im1)
                 if lag == 0:
-                    store(power, (row, at), re)
-                w0, w1, w2 = splat(weights[0, row]), splat(weights[1, row]), splat(weights[2, row])
-                re0, re1, re2 = re0 + w0 * re, re1 + w1 * re, re2 + w2 * re
-                im0, im1, im2 = im0 + w0 * im, im1 + w1 * im, im2 + w2 * im
-            for which, re, im in ((0, re0, im0), (1, re1, im1), (2, re2, im2)):
-                store(sums, (which, 2 * lag, at), re)
-                store(sums, (which, 2 * lag + 1, at), im)
-    maps = np.empty((3, width, beams.shape[1]), np.float32)
+                    store(power, (row, left), re0)
+                    store(power, (row, right), re1)
+                for which, weight in ((0, w0), (1, w1), (2, w2)):
+                    _add(sums, (which, 2 * lag, left), weight * re0)
+                    _add(sums, (which, 2 * lag, right), weight * re1)
+                    _add(sums, (which, 2 * lag + 1, left), weight * im0)
+                    _add(sums, (which, 2 * lag + 1, right), weight * im1)
     for which in range(3):
         matmul(sums[which].T, beams, maps[which])
-    return maps

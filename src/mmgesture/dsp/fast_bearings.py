@@ -35,20 +35,22 @@ class FastBearings:
         self._beams = aligned(np.stack([np.cos(phase), np.sin(phase)], 1))
         self._power = aligned(np.zeros(count))
 
-    def __call__(self, spectrum: Floats, rows: Indices, columns: Indices) -> Floats:
-        """Degrees for the given cells of (channel, re or im, row, range). NaN if lines are dots."""
+    def __call__(self, cells: Complexes, columns: Indices) -> Floats:
+        """Degrees for (cell, channel) at these ranges. NaN if the lines are dots."""
+        out = np.empty(len(cells))
         if self._is_blind:
-            return np.full(len(rows), np.nan)
-        return _bearings(
-            *(spectrum, rows, columns, self._channels, self._bounds, self._focus),
-            *(self._beams, self._sines, self._period, self._power),
-        )
+            out.fill(np.nan)
+        else:
+            _bearings(
+                *(cells, columns, self._channels, self._bounds, self._focus),
+                *(self._beams, self._sines, self._period, self._power, out),
+            )
+        return out
 
 
 @kernel
 def _bearings(
-    spectrum: Floats,
-    rows: Indices,
+    cells: Complexes,
     columns: Indices,
     channels: Indices,
     bounds: Indices,
@@ -57,26 +59,28 @@ def _bearings(
     sines: Floats,
     period: float,
     power: Floats,
-) -> Floats:
-    out, cell = np.empty(len(rows)), np.empty(len(channels), np.complex64)
-    bits = power.view(np.int32)
-    for n in range(len(rows)):
-        row, column = np.uintp(rows[n]), np.uintp(columns[n])
+    out: Floats,
+) -> None:
+    cell, bits = np.empty(len(channels), np.complex64), power.view(np.int32)
+    for n in range(len(cells)):
+        column = np.uintp(columns[n])
         for k in range(len(channels)):
-            channel = np.uintp(channels[k])
-            value = complex(spectrum[channel, 0, row, column], spectrum[channel, 1, row, column])
-            cell[k] = value * focus[column, k]
-        for at in range(0, len(power), LANES):
-            total = splat(0.0)
+            cell[k] = cells[n, np.uintp(channels[k])] * focus[column, k]
+        for left in range(0, len(power), 2 * LANES):
+            right = left + LANES
+            one = other = splat(0.0)
             for line in range(len(bounds) - 1):
-                re = im = splat(0.0)
+                re0 = im0 = re1 = im1 = splat(0.0)
                 for k in range(bounds[line], bounds[line + 1]):
                     value = cell[np.uintp(k)]
                     a, b = splat(value.real), splat(value.imag)
-                    cos, sin = load(beams, (k, 0, at)), load(beams, (k, 1, at))
-                    re, im = re + (a * cos - b * sin), im + (a * sin + b * cos)
-                total = total + (re * re + im * im)
-            store(power, (at,), total)
+                    cos, sin = load(beams, (k, 0, left)), load(beams, (k, 1, left))
+                    re0, im0 = re0 + (a * cos - b * sin), im0 + (a * sin + b * cos)
+                    cos, sin = load(beams, (k, 0, right)), load(beams, (k, 1, right))
+                    re1, im1 = re1 + (a * cos - b * sin), im1 + (a * sin + b * cos)
+                one, other = one + (re0 * re0 + im0 * im0), other + (re1 * re1 + im1 * im1)
+            store(power, (left,), one)
+            store(power, (right,), other)
         # Powers sort as their bits do, and a search among integers is vectorised.
         key = np.int64(0)
         for k in range(1, len(power) - 1):
@@ -87,4 +91,3 @@ def _bearings(
         sine = sines[best] + min(max(shift, -1), 1) * (sines[1] - sines[0])
         sine -= period * np.rint(sine / period)
         out[n] = np.degrees(np.arcsin(min(max(sine, -1), 1)))
-    return out

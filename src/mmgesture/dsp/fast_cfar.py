@@ -1,4 +1,4 @@
-"""The CFAR of cfar.py in float32, on the spectrum that FastDoppler gives.
+"""The CFAR of cfar.py in float32, on the power that FastSpectrum gives.
 
 The training ring is summed from its parts. One box less another would lose the noise beside a
 strong target to rounding.
@@ -10,7 +10,7 @@ import numpy as np
 
 from mmgesture.arrays import Floats, Indices
 from mmgesture.dsp.cfar import box_shape
-from mmgesture.simd import LANES, aligned, kernel, lean, load, maximum, padded, splat, store
+from mmgesture.simd import LANES, aligned, lean, load, maximum, padded, splat, store
 
 
 class FastCfar:
@@ -34,33 +34,21 @@ class FastCfar:
         self._rows = np.add.outer(np.arange(loops), shifts) % loops
         self._guard_rows = inner[0]
         self._mirror = np.pad(np.arange(ranges), reach, mode="reflect") + reach
-        self._power = aligned(np.zeros((loops, padded(ranges))))
+        self._cells = np.zeros((2, loops * ranges), np.intp)
+        self._levels = np.zeros((2, loops * ranges))
         self._sums = aligned(np.zeros((2, loops, padded(padded(ranges) + 2 * reach))))
         self._noise = aligned(np.zeros((loops, padded(ranges))))
         self._ranges, self._reach = ranges, reach
 
-    def __call__(self, spectrum: Floats) -> tuple[Indices, Indices, Floats, Floats]:
-        """From (channel, re or im, row, range): the row, range, power and noise of each cell that
-        passes. Power is the channels' mean.
-        """
-        _mean_power(spectrum, self._power)
+    def __call__(self, power: Floats) -> tuple[Indices, Indices, Floats, Floats]:
+        """From (row, range and padding): each passing cell's row, range, power and noise."""
         _ring_means(
-            *(self._power, self._rows, self._guard_rows, self._mirror, self._guard, self._reach),
+            *(power, self._rows, self._guard_rows, self._mirror, self._guard, self._reach),
             *(self._scale, self._least_noise, self._sums, self._noise),
         )
-        return _passing(self._power, self._noise, self._ranges, self._factor)
-
-
-@lean
-def _mean_power(spectrum: Floats, power: Floats) -> None:
-    share = splat(1 / len(spectrum))
-    for channel in range(len(spectrum)):
-        for row in range(len(power)):
-            for at in range(0, power.shape[1], LANES):
-                re = load(spectrum, (channel, 0, row, at))
-                im = load(spectrum, (channel, 1, row, at))
-                total = load(power, (row, at)) if channel else splat(0.0)
-                store(power, (row, at), total + (re * re + im * im) * share)
+        count = _passing(power, self._noise, self._ranges, self._factor, self._cells, self._levels)
+        rows, columns = self._cells[:, :count].copy()
+        return rows, columns, *self._levels[:, :count].copy()
 
 
 @lean
@@ -82,46 +70,46 @@ def _ring_means(
     """
     loops, width = power.shape
     for row in range(loops):
-        for at in range(0, width, LANES):
-            guarded = training = splat(0.0)
-            for other in rows[row, :guard_rows]:
-                guarded = guarded + load(power, (other, at))
-            for other in rows[row, guard_rows:]:
-                training = training + load(power, (other, at))
-            store(sums, (0, row, reach + at), training)
-            store(sums, (1, row, reach + at), training + guarded)
+        # Two vectors at a time, since each sum is a chain of additions.
+        for left in range(0, width, 2 * LANES):
+            right, one = left + LANES, splat(0.0)
+            other = one
+            for kind, first, stop in ((0, guard_rows, rows.shape[1]), (1, 0, guard_rows)):
+                for n in range(first, stop):
+                    near = rows[row, np.uintp(n)]
+                    one, other = one + load(power, (near, left)), other + load(power, (near, right))
+                store(sums, (kind, row, reach + left), one)
+                store(sums, (kind, row, reach + right), other)
         for n in range(reach):
             for end in (np.uintp(n), np.uintp(len(mirror) - 1 - n)):
                 inside = np.uintp(mirror[end])
                 sums[0, row, end], sums[1, row, end] = sums[0, row, inside], sums[1, row, inside]
     for row in range(loops):
-        for at in range(0, width, LANES):
-            middle = reach + at
-            total = load(sums, (0, row, middle))
-            for n in range(1, reach + 1):
-                kind = int(n > guard)
-                before, after = (kind, row, middle - n), (kind, row, middle + n)
-                total = total + (load(sums, before) + load(sums, after))
-            store(out, (row, at), maximum(total * splat(scale), splat(least)))
+        for left in range(reach, reach + width, 2 * LANES):
+            right = left + LANES
+            one, other = load(sums, (0, row, left)), load(sums, (0, row, right))
+            for kind, first, stop in ((0, 1, guard + 1), (1, guard + 1, reach + 1)):
+                for n in range(first, stop):
+                    for by in (-n, n):
+                        one = one + load(sums, (kind, row, left + by))
+                        other = other + load(sums, (kind, row, right + by))
+            store(out, (row, left - reach), maximum(one * splat(scale), splat(least)))
+            store(out, (row, right - reach), maximum(other * splat(scale), splat(least)))
 
 
-@kernel
+@lean
 def _passing(
-    power: Floats, noise: Floats, ranges: int, factor: float
-) -> tuple[Indices, Indices, Floats, Floats]:
-    # Counting is vectorised, and shows which few rows need a search.
-    ratio, counts = np.float32(factor), np.zeros(len(power), np.intp)
+    power: Floats, noise: Floats, ranges: int, factor: float, cells: Indices, levels: Floats
+) -> int:
+    ratio, found = np.float32(factor), 0
     for row in range(len(power)):
-        count = 0
+        # This test is vectorised, and shows which few rows need a search.
+        has_any = False
         for column in range(ranges):
-            count += power[row, column] > ratio * noise[row, column]
-        counts[row] = count
-    cells, levels = np.empty((2, counts.sum()), np.intp), np.empty((2, counts.sum()))
-    n = 0
-    for row in range(len(power)):
-        for column in range(ranges if counts[row] else 0):
+            has_any |= power[row, column] > ratio * noise[row, column]
+        for column in range(ranges if has_any else 0):
             if power[row, column] > ratio * noise[row, column]:
-                cells[0, n], cells[1, n] = row, column
-                levels[0, n], levels[1, n] = power[row, column], noise[row, column]
-                n += 1
-    return cells[0], cells[1], levels[0], levels[1]
+                cells[0, found], cells[1, found] = row, column
+                levels[0, found], levels[1, found] = power[row, column], noise[row, column]
+                found += 1
+    return found

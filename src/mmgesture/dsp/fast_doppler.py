@@ -1,14 +1,12 @@
 """The Doppler transform, with clutter removal and TX phase compensation built in."""
 
-from functools import cached_property
-
 import numpy as np
 
 from mmgesture.arrays import Floats, Indices
 from mmgesture.dsp.fast_fft import Plan, fft, plan
-from mmgesture.dsp.transforms import doppler_bins, hann, tx_compensation
+from mmgesture.dsp.transforms import constant_spectrum, doppler_bins, hann, tx_compensation
 from mmgesture.radar.radar import Radar
-from mmgesture.simd import LANES, aligned, kernel, lean, load, splat, store
+from mmgesture.simd import LANES, aligned, lean, load, splat, store
 
 MIN_LOOPS = 4
 _SLOW_BINS = np.array([-1, 0, 1])  # the only ones in which the window puts a target at rest
@@ -19,7 +17,6 @@ class FastDoppler:
 
     With `forgetting`, the three slow bins follow again, less only the background, which keeps what
     creeps from frame to frame. The background takes up that share of each frame's mean.
-    Without `remove_static`, neither is removed.
     The window is Hann by default. Phase is measured at the middle loop.
     """
 
@@ -32,7 +29,6 @@ class FastDoppler:
         bins: Indices | None = None,
         window: Floats | None = None,
         forgetting: float = 0.0,
-        remove_static: bool = True,
     ) -> None:
         settings = radar.settings
         loops = settings.loops
@@ -49,30 +45,24 @@ class FastDoppler:
         factors = slots.T[channels // settings.rx_count] * radar.channel_factors[channels, None]
         factors = factors * np.exp(1j * np.pi * self.bins * (loops - 1) / loops)
         # What a constant 1 leaves in each row; the mean or the background times that is removed.
-        constant = np.fft.fft(window)[self.bins % loops] * remove_static
-        self._static_rows = np.flatnonzero(np.abs(constant) > 1e-9 * np.abs(window).sum())
-        both = np.stack([factors, -factors * constant])
+        self._static_rows, constants = constant_spectrum(window, self.bins)
+        both = np.stack([factors, factors])
+        both[1][:, self._static_rows] *= -constants
         self._factors = aligned(np.stack([both.real, both.imag], axis=-1))
 
         self._work = aligned(np.zeros((loops, 2 * LANES)))
         self._background = aligned(np.zeros((len(channels), 2, width)))
-
-    @cached_property
-    def _spectrum(self) -> Floats:
-        channels, _, width = self._background.shape
-        return aligned(np.zeros((channels, 2, len(self.bins), width)))
+        self._spectrum = aligned(np.zeros((len(channels), 2, len(self.bins), width)))
 
     def reset(self) -> None:
         self._has_background = False
 
-    def __call__(self, chirps: Floats, out: Floats | None = None) -> Floats:
-        """(channel, re or im, loop, range) to (channel, re or im, row, range), which is valid until
-        the next call. With a row for each loop, `out` may be `chirps`, which spares the cache.
-        """
+    def __call__(self, chirps: Floats) -> Floats:
+        """(channel, re or im, loop, range) to the same with rows, valid until the next call."""
         if not self._has_background:
-            self._background[:] = chirps.mean(axis=2)[..., : self._background.shape[2]]
+            self._background[:] = chirps.mean(axis=2)
             self._has_background = True
-        out = self._spectrum if out is None else out
+        out = self._spectrum
         _transform(
             *(chirps, self._window, self._work, self._plan, self._sources, self._factors),
             *(self._static_rows, self._first_repeat, self._forgetting, self._background, out),
@@ -124,11 +114,10 @@ def _transform(
             store(background, (channel, 1, at), old_im + splat(forgetting) * (mean_im - old_im))
 
 
-@kernel
-def difference_power(chirps: Floats) -> Floats:
+@lean
+def difference_power(chirps: Floats, scale: float, out: Floats) -> None:
     """(channel, re or im, loop, range) to the summed power of loop-to-loop differences."""
     channels, _, loops, width = chirps.shape
-    out = np.empty(width, np.float32)
     for at in range(0, width, LANES):
         re_total = im_total = splat(0.0)
         for channel in range(channels):
@@ -136,5 +125,4 @@ def difference_power(chirps: Floats) -> Floats:
                 re = load(chirps, (channel, 0, loop, at)) - load(chirps, (channel, 0, loop - 1, at))
                 im = load(chirps, (channel, 1, loop, at)) - load(chirps, (channel, 1, loop - 1, at))
                 re_total, im_total = re_total + re * re, im_total + im * im
-        store(out, (at,), re_total + im_total)
-    return out
+        store(out, (at,), (re_total + im_total) * splat(scale))

@@ -75,6 +75,8 @@ def _compile(lanes: int, run: int, i_at: int, q_at: int) -> Callable[..., None]:
     reverse_time = (LANES - 2 * lanes) | (run - 1)
     interleaved = 8 if lanes == 4 else 1  # words among which an RX starts
     reverse_lanes = LANES - 1
+    # Eight sums at a time: two vectors of one loop, or with long vectors, one each of two loops.
+    b_pair, b_at = (0, LANES) if LANES == 8 else (1, 0)
 
     @kernel
     def transform(
@@ -110,28 +112,34 @@ def _compile(lanes: int, run: int, i_at: int, q_at: int) -> Callable[..., None]:
                         odd = apart * cos + exchange(both, swap_iq) * sin
                         store(folded, (block, 2 * pair, 0), even)
                         store(folded, (block, 2 * pair + 1, 0), odd)
-                for at in range(0, middle, LANES):
-                    # c and s: cosine and sine sums. a and b: the two loops.
-                    cia = cqa = sia = sqa = cib = cqb = sib = sqb = splat(0.0)
-                    for sample in range(len(offsets)):
-                        cos, sin = load(basis, (sample, 0, at)), load(basis, (sample, 1, at))
-                        i, q = offsets[sample] + rx + i_at, offsets[sample] + rx + q_at
-                        cia = cia + cos * spread(flat, i)
-                        cqa = cqa + cos * spread(flat, q)
-                        sia = sia + sin * spread(flat, i + LANES)
-                        sqa = sqa + sin * spread(flat, q + LANES)
-                        cib = cib + cos * spread(flat, i + 2 * LANES)
-                        cqb = cqb + cos * spread(flat, q + 2 * LANES)
-                        sib = sib + sin * spread(flat, i + 3 * LANES)
-                        sqb = sqb + sin * spread(flat, q + 3 * LANES)
-                    far, near = middle + at, middle - LANES - at
-                    for loop, ci, cq, si, sq in (
-                        (loop_a, cia, cqa, sia, sqa),
-                        (loop_b, cib, cqb, sib, sqb),
-                    ):
-                        store(out, (channel, 0, loop, far), ci + sq)
-                        store(out, (channel, 1, loop, far), cq - si)
-                        store(out, (channel, 0, loop, near), exchange(ci - sq, reverse_lanes))
-                        store(out, (channel, 1, loop, near), exchange(cq + si, reverse_lanes))
+                for pair in range(2 - b_pair):
+                    for at in range(0, middle, LANES + b_at):
+                        # c and s: cosine and sine sums. a and b: the two vectors.
+                        cia = cqa = sia = sqa = cib = cqb = sib = sqb = splat(0.0)
+                        for sample in range(len(offsets)):
+                            a = offsets[sample] + (rx + pair * 2 * LANES)
+                            b = a + b_pair * 2 * LANES
+                            cos = load(basis, (sample, 0, at))
+                            more = load(basis, (sample, 0, at + b_at))
+                            cia = cia + cos * spread(flat, a + i_at)
+                            cib = cib + more * spread(flat, b + i_at)
+                            cqa = cqa + cos * spread(flat, a + q_at)
+                            cqb = cqb + more * spread(flat, b + q_at)
+                            sin = load(basis, (sample, 1, at))
+                            more = load(basis, (sample, 1, at + b_at))
+                            sia = sia + sin * spread(flat, a + i_at + LANES)
+                            sib = sib + more * spread(flat, b + i_at + LANES)
+                            sqa = sqa + sin * spread(flat, a + q_at + LANES)
+                            sqb = sqb + more * spread(flat, b + q_at + LANES)
+                        for which, to, ci, cq, si, sq in (
+                            (pair, at, cia, cqa, sia, sqa),
+                            (pair + b_pair, at + b_at, cib, cqb, sib, sqb),
+                        ):
+                            loop = loop_b if which else loop_a
+                            far, near = middle + to, middle - LANES - to
+                            store(out, (channel, 0, loop, far), ci + sq)
+                            store(out, (channel, 1, loop, far), cq - si)
+                            store(out, (channel, 0, loop, near), exchange(ci - sq, reverse_lanes))
+                            store(out, (channel, 1, loop, near), exchange(cq + si, reverse_lanes))
 
     return transform

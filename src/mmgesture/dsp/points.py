@@ -9,14 +9,12 @@ from mmgesture.arrays import Floats, Indices
 from mmgesture.dsp.angles import focusing
 from mmgesture.dsp.fast_bearings import FastBearings
 from mmgesture.dsp.fast_cfar import FastCfar
-from mmgesture.dsp.fast_doppler import FastDoppler
-from mmgesture.dsp.fast_full_range import FastFullRange
 from mmgesture.dsp.fast_range import MIN_SAMPLES
-from mmgesture.dsp.transforms import hann
+from mmgesture.dsp.fast_spectrum import FastSpectrum
+from mmgesture.dsp.transforms import doppler_bins, hann
 from mmgesture.errors import InputError
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
-from mmgesture.simd import padded
 
 MAX_CFAR_CELLS = 256  # a side, of either kind
 
@@ -80,11 +78,10 @@ class PointDetector:
                 "Record more."
             )
         self.radar = radar
-        channels, width = np.arange(settings.tx_count * settings.rx_count), padded(samples)
+        channels = np.arange(settings.tx_count * settings.rx_count)
         self._range_m = radar.range_axis_m(samples)
-        self._range = FastFullRange(radar)
-        self._doppler = FastDoppler(radar, channels, width, remove_static=remove_static)
-        self._velocity_mps = self._doppler.bins * settings.velocity_resolution_mps
+        self._spectrum = FastSpectrum(radar, remove_static=remove_static)
+        self._bins, self._velocity_mps = doppler_bins(loops), settings.velocity_axis_mps
         # Well under what rounding to whole counts adds, so only a noiseless frame meets it.
         least_noise = float(np.sum(hann(loops) ** 2) * np.sum(hann(samples) ** 2) / 6 / 4)
         self._cfar = FastCfar(
@@ -105,19 +102,18 @@ class PointDetector:
         self._elevation = FastBearings(stacks, heights, radar.spacing, focus)
 
     def __call__(self, frame: AdcFrame) -> Points:
-        chirps = self._range(frame.words_of(self.radar))
-        spectrum = self._doppler(chirps, chirps)
-        rows, columns, power, noise = self._cfar(spectrum)
+        rows, columns, power, noise = self._cfar(self._spectrum(frame.words_of(self.radar)))
         if (bins := self.radar.settings.range_bins) < len(self._range_m):
             kept = columns < bins
             rows, columns, power, noise = rows[kept], columns[kept], power[kept], noise[kept]
+        cells = self._spectrum.cells(rows, columns)
         return Points(
             range_m=self._range_m[columns],
             velocity_mps=self._velocity_mps[rows],
-            azimuth_deg=self._azimuth(spectrum, rows, columns),
-            elevation_deg=self._elevation(spectrum, rows, columns),
+            azimuth_deg=self._azimuth(cells, columns),
+            elevation_deg=self._elevation(cells, columns),
             snr_db=10 * np.log10(power / noise),
             power=power,
             range_bin=columns,
-            doppler_bin=self._doppler.bins[rows],
+            doppler_bin=self._bins[rows],
         )

@@ -35,6 +35,13 @@ def doppler_transform(chirps: Complexes) -> Complexes:
     return np.fft.fftshift(np.fft.fft(windowed, axis=-4), axes=-4)
 
 
+def constant_spectrum(window: Floats, bins: Indices) -> tuple[Indices, Complexes]:
+    """The places among these Doppler bins where a constant 1 shows, and its values there."""
+    values = np.fft.fft(window)[bins % len(window)]
+    places = np.flatnonzero(np.abs(values) > 1e-9 * np.abs(window).sum())
+    return places, values[places]
+
+
 def tx_compensation(bins: Floats | Indices, *, loops: int, tx_count: int) -> Complexes:
     """(..., TX slot): factors that undo a target's movement between the chirps of one loop.
 

@@ -15,7 +15,7 @@ from mmgesture.dsp.transforms import hann
 from mmgesture.errors import InputError
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
-from mmgesture.simd import padded
+from mmgesture.simd import LANES, kernel, load, padded, splat, store
 
 
 class MapGrid(BaseModel, frozen=True, extra="forbid"):
@@ -92,7 +92,8 @@ class MapExtractor:
         weights = np.array([moving, changed, changed * velocity_mps])
         self._angles = FastAngles(radar, self.azimuth_deg, weights, width)
 
-        self._doppler_scale = (moving[~is_repeat, None] / len(channels)).astype(np.float32)
+        self._doppler_scale = (moving[~is_repeat] / len(channels)).astype(np.float32)
+        self._doppler_shape = settings.loops, width
         self._profile_scale = 1 / (len(channels) * (settings.loops - 1))
         fast = np.abs(bins) >= max(settings.loops // 4, 2)
         self._noise_weights = (fast / fast.sum() / len(channels)).astype(np.float32)
@@ -110,16 +111,48 @@ class MapExtractor:
         if reached < ranges:
             chirps[..., reached:] = 0
         maps, power = self._angles(self._doppler(chirps))
-        maps = maps[:, :ranges, : len(self.azimuth_deg)]
-        np.abs(maps[:2], out=maps[:2])  # rounding can leave a beam's null just below zero
-        # At most ranges the fast Doppler bins hold only noise.
-        floors = (self._noise_weights @ power)[:reached]
-        floors.sort()
-        return Maps(
-            range_angle=maps[0],
-            range_profile=difference_power(chirps)[:ranges] * self._profile_scale,
-            range_doppler=(power[: len(self.velocity_mps), :ranges] * self._doppler_scale).T,
-            changed=maps[1],
-            flow=maps[2],
-            noise_power=max(float(floors[reached // 4]), self._least_noise),
+        moved, changed, flow = maps[:, :ranges, : len(self.azimuth_deg)]
+        doppler = np.empty(self._doppler_shape, np.float32)
+        profile = np.empty_like(doppler[0])
+        noise = _finish(
+            *(maps, power, chirps, self._doppler_scale, self._profile_scale),
+            *(self._noise_weights, reached, profile, doppler),
         )
+        noise = max(noise, self._least_noise)
+        return Maps(moved, profile[:ranges], doppler.T[:ranges], changed, flow, noise)
+
+
+@kernel
+def _finish(
+    maps: Floats,
+    power: Floats,
+    chirps: Floats,
+    doppler_scale: Floats,
+    profile_scale: float,
+    noise_weights: Floats,
+    reached: int,
+    profile: Floats,
+    doppler: Floats,
+) -> float:
+    """Fills the last two, and returns the noise. NumPy's calls would cost a tenth of a frame."""
+    unsigned = maps[:2].reshape(-1)
+    for n in range(len(unsigned)):
+        unsigned[n] = abs(unsigned[n])  # rounding can leave a beam's null just below zero
+    difference_power(chirps, profile_scale, profile)
+    floors = np.empty_like(profile)
+    for at in range(0, len(profile), LANES):
+        floor = splat(0.0)
+        for row in range(len(doppler)):
+            cells = load(power, (row, at))
+            floor = floor + cells * splat(noise_weights[row])
+            store(doppler, (row, at), cells * splat(doppler_scale[row]))
+        store(floors, (at,), floor)
+    # At most ranges the fast Doppler bins hold only noise. This finds their lower quartile.
+    quartile = np.float32(0)
+    for n in range(reached):
+        lower = 0
+        for other in range(reached):
+            lower += floors[other] < floors[n]
+        if lower <= reached // 4:
+            quartile = max(quartile, floors[n])
+    return float(quartile)

@@ -1,6 +1,7 @@
 """A radar is a board running chirp settings."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -68,7 +69,7 @@ class Radar:
         steps = np.arange(bins or self.settings.range_bins)
         return np.maximum(steps * self.settings.range_resolution_m - self.range_bias_m, 0)
 
-    @property
+    @cached_property
     def words_per_frame(self) -> int:
         return self.layout.words_per_frame(self.settings)
 
