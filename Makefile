@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 DATA ?= ../shared/data
 MODELS = src/mmgesture/recognition/models
 
-.PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs accuracy-measured accuracy-people
+.PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs accuracy-measured accuracy-people accuracy-int8
 .PHONY: hand6 dual8 hand6-points arm10
 
 demo: $(VENV)/.installed
@@ -25,9 +25,11 @@ fuzz: $(VENV)/.installed-dev
 		$(BIN)/python tests/fuzzing.py $$parser -max_total_time=600 || exit; done
 
 # The peers get an environment of their own; mmwcore needs Python 3.12.
-benchmark: .venv-peers/.installed
+benchmark: .venv-peers/.installed $(VENV)/.installed-dev
 	.venv-peers/bin/python benchmarks/maps.py
 	.venv-peers/bin/python benchmarks/points.py
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/reading.py
 
 accuracy: $(VENV)/.installed
 	$(BIN)/python benchmarks/hand6.py
@@ -42,6 +44,9 @@ accuracy-measured: build/motion $(VENV)/.installed
 accuracy-people: $(VENV)/.installed-dev
 	for job in soli new_person new_gesture mhomeges everyday markovic; do \
 		$(BIN)/python benchmarks/people.py $$job --data $(DATA) || exit; done
+
+accuracy-int8: build/arm10-set $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/int8.py $<
 
 build/motion build/mhomeges:
 	$(PYTHON) -m tarfile --extract $(DATA)/$(@F).tar.xz build

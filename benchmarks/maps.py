@@ -5,31 +5,51 @@ it also removes clutter, compensates TX phase, measures the noise and makes four
 """
 
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from peers import MAP_PEERS
+from peers import MAP_PEERS, angle_bins, scipy_real_maps
 from timing import Calls, line_radar, plant, report
 
 import mmgesture
+from mmgesture.formats.packing import pack, unpack
 
 # (samples, loops, TX). The first is the DDF-CT radar, and the only one that was tuned for.
-SHAPES = [(128, 128, 2), (64, 32, 2), (96, 64, 3), (208, 50, 2), (256, 64, 1), (304, 128, 3)]
-RANGE_BIN, ANGLE_BIN = 12, 20
+SHAPES = [
+    (128, 128, 2),
+    (64, 32, 2),
+    (96, 64, 3),
+    (208, 50, 2),
+    (256, 64, 1),
+    (304, 128, 3),
+    (128, 64, 12),
+]
+RANGE_BIN, SINE = 12, 0.25
 
 
-def contenders(*shape: int) -> Calls:
-    radar = line_radar(*shape)
-    words = plant(radar, [(RANGE_BIN, 2, ANGLE_BIN / 16 - 1)], counts=500).words
-    grid = mmgesture.MapGrid(range_step_m=radar.settings.range_resolution_m, angle_spacing="sine")
+def contenders(*shape: int, is_real: bool = False) -> Calls:
+    radar, angles = line_radar(*shape), angle_bins(shape[2])
+    frame = plant(radar, [(RANGE_BIN, 2, SINE)], counts=500)
+    if is_real:
+        radar = replace(radar, settings=replace(radar.settings, sampling="real"))
+    words = pack(replace(frame, radar=radar))
+    step_m = radar.settings.range_resolution_m
+    grid = mmgesture.MapGrid(range_step_m=step_m, angle_bins=angles, angle_spacing="sine")
     extractor = mmgesture.MapExtractor(radar, grid)
-    calls = {"mmgesture": lambda: extractor(mmgesture.AdcFrame(radar, 0, words)).range_angle}
-    calls |= {name: partial(build(*shape), words) for name, build in MAP_PEERS.items()}
+
+    def ours() -> np.ndarray:
+        own = unpack(words, radar, reordered=False)
+        return extractor(mmgesture.AdcFrame(radar, 0, own)).range_angle
+
+    peers = {"SciPy, real samples": scipy_real_maps} if is_real else MAP_PEERS
+    calls = {"mmgesture": ours} | {x: partial(build(*shape), words) for x, build in peers.items()}
     for name, call in calls.items():
-        if np.unravel_index(call().argmax(), (32, 32)) != (RANGE_BIN, ANGLE_BIN):
+        if divmod(call().argmax(), angles) != (RANGE_BIN, (SINE + 1) * angles / 2):
             sys.exit(f"{name} misses the planted target on {shape}")
     return calls
 
 
 if __name__ == "__main__":
     report(contenders, SHAPES)
+    report(partial(contenders, is_real=True), [(128, 128, 2), (256, 64, 1)])

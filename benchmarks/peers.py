@@ -2,7 +2,7 @@
 
 ``MAP_PEERS[name](samples, loops, tx_count)`` returns a function from one frame's flat int16
 DCA1000 words (2 lanes, I I Q Q, 4 RX) to a power map indexed ``[range bin, angle bin]``: Hann
-windows on range and Doppler, power summed over Doppler, boresight in column 16. The virtual
+windows on range and Doppler, power summed over Doppler, boresight in the middle. The virtual
 channels form one uniform line in slot order, with no TX phase compensation. Each peer keeps its
 own Hann variant and gain, so compare maps by their peaks, not value by value.
 
@@ -23,21 +23,24 @@ For fair timings, set these before Python starts::
 from collections.abc import Callable
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 RX_COUNT = 4
 RANGE_BINS = 32
-ANGLE_BINS = 32
 GUARD, TRAINING, FACTOR = 2, 4, 15.0
-POINT_ANGLES = 64
 
 MapFunction = Callable[[np.ndarray], np.ndarray]
 PointFunction = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 
+def angle_bins(tx_count: int) -> int:
+    """An angle FFT can be no shorter than the array."""
+    return 32 if tx_count * RX_COUNT <= 32 else 64
+
+
 def _check_shape(samples: int, loops: int, tx_count: int) -> None:
     # Two lanes carry samples in pairs, and a Hann window of under 3 points can be all zeros.
-    if samples < RANGE_BINS or samples % 2 or loops < 3 or tx_count not in (1, 2, 3):
+    if samples < RANGE_BINS or samples % 2 or loops < 3 or tx_count < 1:
         raise NotImplementedError(f"no map for {samples} samples x {loops} loops x {tx_count} TX")
 
 
@@ -68,7 +71,7 @@ def _xwr(samples: int, loops: int, tx_count: int) -> MapFunction:
         cube = rsp.fft(rsp.hann(cube, 2), axes=(2,))[..., :RANGE_BINS]
         cube = rsp.fft(rsp.hann(cube, 0), axes=(0,))
         # elevation_azimuth is slower, refuses 1 TX and drops the middle one of 3.
-        return _centred_power(rsp.fft(cube, axes=(1,), size=(ANGLE_BINS,)), "dar")
+        return _centred_power(rsp.fft(cube, axes=(1,), size=(angle_bins(tx_count),)), "dar")
 
     # xwr makes its FFTW plans on first use, which must not be timed.
     to_map(np.zeros(loops * channels * samples * 2, np.int16))
@@ -95,7 +98,7 @@ def _mmwcore(samples: int, loops: int, tx_count: int) -> MapFunction:
     hann = core.FFTWindow.HANN
     range_spec = core.RangeFFTSpec(window=hann, one_sided=samples >= 2 * RANGE_BINS)
     doppler_spec = core.DopplerFFTSpec(window=hann, fftshift=False)
-    angle_spec = core.AngleFFTSpec(n_fft=ANGLE_BINS, fftshift=False)
+    angle_spec = core.AngleFFTSpec(n_fft=angle_bins(tx_count), fftshift=False)
 
     def to_map(words: np.ndarray) -> np.ndarray:
         ranges = dsp.range_fft(dsp.organize_adc_samples(words, frame_spec), range_spec)
@@ -116,7 +119,7 @@ def _openradar(samples: int, loops: int, tx_count: int) -> MapFunction:
     organize = DCA1000.organize  # A static method: constructing the class would bind sockets.
     channels = tx_count * RX_COUNT
     hann = dsp.Window.HANNING
-    cycles_per_channel = np.fft.fftshift(np.fft.fftfreq(ANGLE_BINS))
+    cycles_per_channel = np.fft.fftshift(np.fft.fftfreq(angle_bins(tx_count)))
     phases_rad = 2 * np.pi * np.outer(cycles_per_channel, np.arange(channels))
     steering = np.exp(1j * phases_rad).astype(np.complex64)
 
@@ -129,6 +132,18 @@ def _openradar(samples: int, loops: int, tx_count: int) -> MapFunction:
         # openradar works in complex128; narrowing pays for itself in the beamformer.
         cube = cube.astype(np.complex64, order="C")
         return dsp.aoa_bartlett(steering, cube, axis=1).sum(axis=2)
+
+    return to_map
+
+
+def scipy_real_maps(samples: int, loops: int, tx_count: int) -> MapFunction:
+    """The baseline for real samples, which none of the peers decodes."""
+    channels = tx_count * RX_COUNT
+    window = _window(samples, loops, channels).astype(np.float32)
+
+    def to_map(words: np.ndarray) -> np.ndarray:
+        cube = fft.rfft(words.reshape(window.shape) * window, overwrite_x=True)[..., :RANGE_BINS]
+        return _centred_power(fft.fft(fft.fft(cube, axis=0), angle_bins(tx_count), axis=1), "dar")
 
     return to_map
 
@@ -153,7 +168,7 @@ def _detector(samples: int, loops: int, tx_count: int) -> PointFunction:
     bins = np.fft.ifftshift(np.arange(loops) - loops // 2)
     turns = np.outer(bins, np.arange(channels) // RX_COUNT) / (loops * tx_count)
     compensation = np.exp(-2j * np.pi * turns).astype(np.complex64)
-    sines = np.linspace(-1, 1, POINT_ANGLES, endpoint=False)
+    sines = np.linspace(-1, 1, 2 * angle_bins(tx_count), endpoint=False)
     steering = np.exp(-1j * np.pi * np.outer(np.arange(channels), sines)).astype(np.complex64)
     azimuth_deg = np.degrees(np.arcsin(sines))
 

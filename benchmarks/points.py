@@ -18,7 +18,15 @@ from mmgesture.dsp.points import PointDetector
 from mmgesture.dsp.transforms import doppler_bins, doppler_transform, range_transform, remove_static
 
 # (samples, loops, TX). The first is the only one that was tuned for.
-SHAPES = [(128, 64, 3), (64, 32, 2), (96, 64, 3), (208, 50, 2), (256, 128, 2), (304, 128, 3)]
+SHAPES = [
+    (128, 64, 3),
+    (64, 32, 2),
+    (96, 64, 3),
+    (208, 50, 2),
+    (256, 64, 1),
+    (304, 128, 3),
+    (128, 64, 12),
+]
 # Shares of the range and Doppler axes, and the sine of azimuth.
 MOVERS = [
     (0.11, 0.19, -0.62),

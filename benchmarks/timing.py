@@ -20,7 +20,7 @@ ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
     "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
 }
-TURNS, CALLS_PER_TURN = 30, 10
+TURNS, CALLS_PER_TURN = 20, 10
 
 Calls = dict[str, Callable[[], object]]
 

@@ -1,16 +1,19 @@
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from torch.nn import functional
 
-from mmgesture.learning.export import export_graphs
+from mmgesture.learning.export import export_graph
 from mmgesture.learning.muon import Muon
 from mmgesture.learning.networks import ARCHITECTURES
+from mmgesture.learning.networks.base import check_contract
 from mmgesture.learning.networks.ddf_ct import FrameAttention
 from mmgesture.learning.networks.deformable import DeformableConv2d
+from mmgesture.learning.networks.images import motion_image
 from mmgesture.learning.networks.range_flow import column_flow
+from mmgesture.learning.networks.rivals import _SpaceTimeConv
 from mmgesture.learning.pipeline import Pipeline
+from mmgesture.recognition.graphs import SlidingGraph, open_graph
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +22,9 @@ def seeded():
 
 
 def shape_for(name, shape):
-    return {"vectors": (4, 1, 1), "points": (7, 32, 1)}.get(ARCHITECTURES[name].takes, shape)
+    return {"vectors": (4, 1, 1), "points": (7, 32, 1), "spectra": (2, 1, 64)}.get(
+        ARCHITECTURES[name].takes, shape
+    )
 
 
 def pipeline_of(name, shape, classes):
@@ -34,19 +39,44 @@ def pipeline_of(name, shape, classes):
 def test_exported_graphs_equal_the_network(name):
     shape = shape_for(name, (2, 20, 27))
     pipeline = pipeline_of(name, shape, 5)
-    methods = {
-        "encoder": pipeline.encode,
-        "spotter": pipeline.spot,
-        "classifier": pipeline.classify,
-    }
-    for graph, data in export_graphs(pipeline, shape).items():
-        session = onnxruntime.InferenceSession(data)
-        inputs = {item.name: torch.rand(item.shape) for item in session.get_inputs()}
-        found = session.run(None, {key: value.numpy() for key, value in inputs.items()})
-        made = methods[graph](**inputs)
-        for one, other in zip(found, made if graph == "classifier" else [made], strict=True):
-            np.testing.assert_allclose(one, other.detach(), atol=1e-4)
+    check_contract(pipeline.network, shape, 5)
+    encoder = SlidingGraph(export_graph(pipeline, shape, "encoder"), 6)
+    assert not isinstance(encoder.shape[0], int)  # or files would be recognised slowly
+    for steps in (6, 40):
+        given = {"maps": torch.rand(steps, *shape), "profile": torch.rand(steps, shape[1])}
+        embeddings = pipeline.encode(**given).detach()
+        found = encoder({key: value.numpy() for key, value in given.items()})
+        np.testing.assert_allclose(found, embeddings, atol=1e-4)
+    classifier, window = open_graph(export_graph(pipeline, shape, "classifier")), embeddings[:32]
+    found = classifier.run(None, {"embeddings": window.numpy()})
+    for one, other in zip(found, pipeline.classify(window), strict=True):
+        np.testing.assert_allclose(one, other.detach(), atol=1e-4)
     assert (found[0].shape, found[0].sum()) == ((5,), pytest.approx(1))
+
+
+def test_the_exported_spotter_answers_a_stream_as_it_would_each_step():
+    pipeline, stream = pipeline_of("stroke-tcn", (4, 1, 1), 5), torch.rand(70, 64)
+    spotter = SlidingGraph(export_graph(pipeline, (4, 1, 1), "spotter"), 64)
+    each = torch.stack([pipeline.spot(stream[n : n + 64])[-1] for n in range(7)]).detach()
+    np.testing.assert_allclose(spotter({"embeddings": stream.numpy()}), each, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_every_weight_of_a_network_is_trained(name):
+    shape = shape_for(name, (1, 16, 16))
+    network = pipeline_of(name, shape, 3).network.train()
+    embeddings = network.encode(torch.rand(69, *shape), torch.rand(69, shape[1]))
+    network.classify(embeddings.reshape(2, 32, -1)).square().sum().backward()
+    assert [x for x, weights in network.named_parameters() if not weights.grad.any()] == []
+
+
+def test_a_motion_image_is_the_path_without_its_direction():
+    down_then_right = torch.tensor([[0.0, -1]] * 16 + [[1.0, 0]] * 16)
+    image = motion_image(down_then_right[None])[0]
+    assert min(image[4:28, 2].min(), image[2, 4:28].min()) > 0.5
+    assert image[8:, 8:].max() < 0.01
+    stroke = torch.tensor([[[1.0, 0]] * 32])
+    torch.testing.assert_close(motion_image(stroke), motion_image(-stroke), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
@@ -108,3 +138,36 @@ def test_muon_steps_equally_far_along_every_direction_of_a_slope():
     Muon([weight], weight_decay=0).step(1 / (0.2 * 60**0.5))
     along = torch.diag(left.T @ weight.detach().flatten(1) @ right)
     assert along.tolist() == pytest.approx([-1] * 16, abs=0.35)
+
+
+def test_stacked_steps_give_a_3d_convolution():
+    layer, maps = _SpaceTimeConv(2, 4, 3), torch.randn(7, 2, 10, 12)
+    layer.layers = plain = layer.layers[0]
+    weights = plain.weight.reshape(4, 3, 2, 3, 3).transpose(1, 2)
+    expected = functional.conv3d(maps.transpose(0, 1), weights, None, (1, 2, 2), (0, 1, 1))
+    torch.testing.assert_close(layer(maps), expected.transpose(0, 1), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "seen"),
+    [("doppler-cnn-1", [1, 0]), ("doppler-cnn-2", [0, 1]), ("two-channel-cnn", [1, 1])],
+)
+def test_a_doppler_cnn_sees_only_its_own_radars(name, seen):
+    pipeline, maps = pipeline_of(name, (2, 1, 64), 8), torch.rand(37, 2, 1, 64, requires_grad=True)
+    pipeline.classify(pipeline.encode(maps, torch.rand(37, 1)))[0][0].backward()
+    assert maps.grad.any(dim=(0, 2, 3)).tolist() == seen
+
+
+@pytest.mark.parametrize("count", [len, lambda maps: maps.shape[0]], ids=["fixed", "too hard"])
+def test_an_encoder_that_cannot_take_any_length_is_run_step_by_step(count):
+    class Stubborn(ARCHITECTURES["cnn-tcn"]):
+        def encode(self, maps, profile):
+            stacked = torch.cat([maps[n : n + count(maps) - 5] for n in range(6)], dim=1)
+            return self.frame_cnn(stacked.mean(dim=1, keepdim=True))
+
+    pipeline = Pipeline(Stubborn((1, 8, 8), 2), 2, torch.ones(1), torch.tensor(1.0)).eval()
+    encoder = SlidingGraph(export_graph(pipeline, (1, 8, 8), "encoder"), 6)
+    maps, profile = torch.rand(9, 1, 8, 8), torch.rand(9, 8)
+    found = encoder({"maps": maps.numpy(), "profile": profile.numpy()})
+    np.testing.assert_allclose(found, pipeline.encode(maps, profile).detach(), atol=1e-4)
+    assert encoder.shape[0] == 6

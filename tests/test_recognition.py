@@ -3,7 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 import zipfile
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -133,11 +133,15 @@ def test_steps_of_a_stream_equal_those_of_the_whole(period_s):
     whole = Features(rng.normal(size=(25, 1, 2, 2)), rng.normal(size=(25, 2)))
     stream = StepStream(0.065, period_s)
     frames = enumerate(map(Features, *whole))
-    steps = [step for n, frame in frames for _, step in stream.push(n * period_s, frame)]
-    steps += [step for _, step in stream.flush()]
+    runs = []
+    for n, frame in frames:
+        stream.push(n * period_s, frame)
+        runs += stream.take() if n % 7 < 3 else ()
+    stream.flush()
+    steps = np.concatenate([run.maps for _, run in (*runs, *stream.take())])
     assert len(steps) == np.ceil(25 * period_s / 0.065 - 1e-9)
     expected = resample(whole, np.arange(26) * period_s, np.arange(len(steps) + 1) * 0.065)
-    np.testing.assert_allclose([step.maps for step in steps], expected.maps, atol=1e-5)
+    np.testing.assert_allclose(steps, expected.maps, atol=1e-5)
 
 
 def test_a_step_is_the_time_weighted_mean_of_its_frames():
@@ -178,7 +182,7 @@ def test_bad_model_files_are_named(tmp_path):
         mmgesture.Model.load(changed("encoder.onnx", lambda data: data[:999]))
     with pytest.raises(InputError, match="damaged"):
         mmgesture.Model.load(changed("memory.labels.npy", lambda data: data[:99]))
-    newer = changed("model.json", lambda data: json.dumps(json.loads(data) | {"format_version": 3}))
+    newer = changed("model.json", lambda data: json.dumps(json.loads(data) | {"format_version": 4}))
     with pytest.raises(InputError, match="newer release"):
         mmgesture.Model.load(newer)
 
@@ -204,3 +208,29 @@ def test_the_demo_recognises_and_draws_without_pytorch(tmp_path):
     )
     assert "6 of 6 right, 0 false" in done.stdout, done.stderr
     assert (tmp_path / "demo-1.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_recording_read_in_blocks_gives_the_events_of_its_frames_one_by_one():
+    radar, scene = mmgesture.ddf_ct_radar(), mmgesture.random_scene(4, gestures=3, distance_m=0.6)
+    # With frames lost, and a gap longer than any network looks back.
+    frames = [x for n, x in enumerate(mmgesture.simulate(scene, radar, 0)) if n % 9]
+    frames[-3:] = [replace(frame, time_s=frame.time_s + 60) for frame in frames[-3:]]
+    recognizer = mmgesture.Recognizer(radar)
+    singly, in_blocks = (list(recognizer.run(each)) for each in (iter(frames), frames))
+    assert [event.gesture for event in singly] == [item.gesture for item in scene.truth]
+    for one, other in zip(singly, in_blocks, strict=True):
+        assert astuple(one) == pytest.approx(astuple(other), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["hand6", "dual8", "hand6-points", "arm10"])
+def test_a_bundled_model_in_int8_is_small_and_answers_alike(name, tmp_path):
+    model = mmgesture.Model.load(name)
+    mmgesture.quantize(model).save(path := tmp_path / "small.mmg")
+    small, stream = mmgesture.Model.load(path), model.lessons.memory.rehearsal[:1000].astype("f")
+    assert path.stat().st_size < 200_000
+    due, due_in_int8 = (np.array(each.spot(stream))[:, 0] for each in (model, small))
+    assert np.sum(due > 0.5) > 20
+    assert np.mean((due > 0.5) == (due_in_int8 > 0.5)) > 0.99
+    for stop in 64 + np.flatnonzero(due > 0.9)[::5]:
+        scores = [each.scores(stream[:stop], 20) for each in (model, small)]
+        np.testing.assert_allclose(*scores, atol=0.08)

@@ -110,3 +110,18 @@ def test_a_stored_rig_of_devices_still_opens(tmp_path):
         mmgesture.PointRadar,
         mmgesture.Radar,
     ]
+
+
+def test_a_stored_model_in_int8_still_spots():
+    model = mmgesture.Model.load(STORED / "model-3-int8.mmg")
+    events = mmgesture.Recognizer(mmgesture.PointRadar(0.05), model).run(list(wiggle(7)))
+    assert [event.gesture for event in events] == ["wiggle"]
+
+
+def test_stored_micro_doppler_is_what_its_recipe_makes_today(tmp_path):
+    old = mmgesture.Dataset.open(STORED / "dataset-1-micro-doppler")
+    new = mmgesture.import_folders(write_clips(tmp_path), tmp_path / "set", recipe=old.recipe)
+    for recording, speed_mps in zip(old.recordings, (0.5, -0.5), strict=True):
+        stored, made = (each.features(recording).maps for each in (old, new))
+        assert (stored[5].argmax() - 32) * 0.056 == pytest.approx(speed_mps, abs=0.1)
+        np.testing.assert_allclose(made, stored, atol=2)

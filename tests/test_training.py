@@ -1,5 +1,6 @@
 import json
 import tarfile
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,13 @@ from second_simulator import write_scene
 
 import mmgesture
 from mmgesture import InputError
+from mmgesture.datasets.store import Recording, Take
 from mmgesture.evaluation.clips import ClipReport, Outcome
+from mmgesture.features.recipes import Features
+from mmgesture.learning.fitting import fit
+from mmgesture.learning.naming import name_clips
 from mmgesture.learning.presets import PRESETS
+from mmgesture.learning.spool import spool
 from mmgesture.outputs.charts import draw_confusion
 from mmgesture.radar.segments import Segment
 
@@ -141,3 +147,33 @@ def test_clip_metrics_on_a_case_worked_by_hand(tmp_path):
     assert report.people == {"2": {"accuracy": 0.5, "clips": 2}, "10": {"accuracy": 1, "clips": 2}}
     draw_confusion(report, tmp_path / "c.svg")
     assert r"$\b" in (tmp_path / "c.svg").read_text()
+
+
+def test_takes_come_back_from_the_scratch_file_and_not_from_memory():
+    def take(number):
+        maps = np.full((500, 4, 32, 32), number, np.float32) + np.arange(500)[:, None, None, None]
+        recording = Recording(name="", frames=500, frame_period_s=0.1, segments=())
+        return Take(recording, Features(maps.astype(np.float32), np.full((500, 32), number, "i1")))
+
+    tracemalloc.start()
+    with spool() as put_away:
+        takes = [put_away(take(number)) for number in range(40)]
+        held_bytes, _ = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        maps, profile = takes[17].frames(100, 103)
+    assert held_bytes < 10e6  # of 330 MB
+    assert (maps[:, 3, 5, 7].tolist(), profile.tolist()) == ([117, 118, 119], [[17] * 32] * 3)
+
+
+def test_naming_in_pytorch_equals_naming_by_the_exported_model(blobs):
+    # After one epoch on wrong labels its answers are arbitrary, so any difference would show.
+    shuffled = np.random.default_rng(0).permutation(len(blobs.recordings))
+    muddled = blobs.subset(
+        item.model_copy(update={"number": int(number)})
+        for item, number in zip(blobs.recordings, shuffled, strict=True)
+        if item.frames <= blobs.recordings[number].frames
+    )
+    exported = mmgesture.evaluate(blobs, mmgesture.train(muddled, epochs=1))
+    named, _ = name_clips(fit(muddled, epochs=1), blobs)
+    assert named == [outcome.predicted for outcome in exported.outcomes]
+    assert len(set(named)) > 1

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from mmgesture.errors import InputError, require
 
@@ -22,7 +22,7 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
     """Within this, jobs go to the Dask scheduler at `address`. None keeps them on this machine."""
-    if address is None:
+    if not address:
         yield
         return
     require("cluster", "a Dask cluster", "distributed")
@@ -72,7 +72,7 @@ def run_long(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         return ahead(client.get_executor(pure=False), jobs, count)
     workers = max(min(cpu_count(), len(jobs)), 1)
     run = Parallel(workers, return_as="generator", max_nbytes=None)
-    return iter(run(delayed(job)() for job in jobs))
+    return cast(Iterator[Result], run(delayed(job)() for job in jobs))
 
 
 def run_many(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:

@@ -7,6 +7,7 @@ whatever the processor has.
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -28,8 +29,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function, **more: Any) -> Function:
     """Compile on first use, and keep the machine code on disk."""
-    options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options, **more)(function))
+    compiled = numba.njit(nogil=True, fastmath=True, error_model="numpy", **more)(function)
+    # Where neither the package nor the user's home can be written, every run compiles.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def lean(function: Function) -> Function:

@@ -1,7 +1,9 @@
 """The command. Each subcommand imports what it needs when it runs, so that --help is quick."""
 
+import gc
 import io
 import logging
+import signal
 import sys
 
 import typer
@@ -37,6 +39,8 @@ app.command()(devices.live)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # or a tenth of the start goes on sweeping the libraries' objects
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     logging.basicConfig(format="warning: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels are any text, and consoles not

@@ -67,7 +67,6 @@ def doctor(
     axes: Annotated[bool, Option(help="End by asking for a hand's movement.")] = True,
 ) -> None:
     """Check a rig's ports, card, firmware and data, and name the first failure."""
-    _end_on_terminate()
     for step in mmgesture.check_up(rig, axes=axes):
         show([f"{'>>' if step.is_request else 'ok'}  {step.text}"])
 
@@ -204,14 +203,9 @@ def _redo_on_enter(recorder: "Recorder") -> None:
         recorder.redo()
 
 
-def _end_on_terminate() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-
 @contextmanager
 def _running(session: "Session", host: str | None, port: int | None) -> Iterator[None]:
     """With the page served and the devices started. Ctrl-C is then the usual way to end."""
-    _end_on_terminate()
     with ExitStack() as stack:
         session.warm_up()
         if host:

@@ -37,7 +37,7 @@ class Lead(BaseModel, frozen=True):
     @classmethod
     def of(cls, is_right: Mask, other_is_right: Mask) -> Self:
         """With Agresti and Min's interval, which keeps a width when the two never disagree."""
-        wins, losses = np.sum(is_right & ~other_is_right), np.sum(~is_right & other_is_right)
+        wins, losses = int(sum(is_right > other_is_right)), int(sum(is_right < other_is_right))
         clips = len(is_right) + 2
         middle = (wins - losses) / clips
         reach = _Z * math.sqrt(wins + losses + 1 - clips * middle**2) / clips

@@ -22,9 +22,9 @@ def _level(power: float, noise: float, peak: float) -> float:
 @kernel
 def levels(power: Floats, noise: float) -> Array:
     """Of contiguous powers of any shape, as int8."""
-    out, peak = np.empty(power.shape, np.int8), power.max()
+    out, peak = np.empty(power.shape, np.int8), float(power.max())
     for n in range(power.size):
-        out.flat[n] = np.rint(_level(power.flat[n], noise, peak))
+        out.flat[n] = np.rint(_level(float(power.flat[n]), noise, peak))
     return out
 
 
@@ -46,7 +46,7 @@ def map_levels(
             by_range[which, row], peak = top - mean, max(peak, top - mean)
     for which, power in enumerate((changed, moved)):
         for row in range(ranges):
-            level = np.float32(_level(by_range[which, row], 0.75 * spread, peak))
+            level = np.float32(_level(by_range[which, row], 0.75 * float(spread), float(peak)))
             seen, scale = min(level * np.float32(4), np.float32(_FULL_SCALE)), np.float32(1)
             scale /= by_range[which, row] + spread
             for column in range(columns):

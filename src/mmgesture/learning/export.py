@@ -2,6 +2,8 @@
 
 import logging
 import warnings
+from collections.abc import Mapping
+from contextlib import suppress
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +11,7 @@ from torch import Tensor, nn
 from mmgesture.features.timeline import CONTEXT_STEPS, ENCODER_STEPS, WINDOW_STEPS
 from mmgesture.learning.networks.base import Shape
 from mmgesture.learning.pipeline import Pipeline
+from mmgesture.recognition.graphs import SlidingGraph
 from mmgesture.recognition.model import GRAPHS
 
 
@@ -27,21 +30,40 @@ def export_graphs(pipeline: Pipeline, shape: Shape) -> dict[str, bytes]:
 
 def export_graph(pipeline: Pipeline, shape: Shape, name: str) -> bytes:
     """The encoder and the spotter take any number of steps, unless the network fixes it."""
-    size, steps = pipeline.network.embedding_size, ENCODER_STEPS + 1
-    method, shapes = {
-        "encoder": ("encode", {"maps": (steps, *shape), "profile": (steps, shape[1])}),
-        "spotter": ("spot", {"embeddings": (CONTEXT_STEPS, size)}),
-        "classifier": ("classify", {"embeddings": (WINDOW_STEPS, size)}),
-    }[name]
-    examples = tuple(torch.zeros(each) for each in shapes.values())
-    lengths = None if name == "classifier" else (({0: torch.export.Dim.AUTO},) * len(examples),)
+    size = pipeline.network.embedding_size
+    if name == "classifier":
+        return _export(_Method(pipeline, "classify"), {"embeddings": (size,)}, WINDOW_STEPS)
+    if name == "spotter":
+        return _export(_Method(pipeline, "spot"), {"embeddings": (size,)}, CONTEXT_STEPS, True)
+    encoder, rows = _Method(pipeline, "encode").eval(), {"maps": shape, "profile": shape[1:2]}
+    # A user's network may defeat the exporter's reasoning about lengths, or worse, fool it.
+    with suppress(Exception):
+        graph = _export(encoder, rows, ENCODER_STEPS + 1, True)
+        for steps in (ENCODER_STEPS, 3 * ENCODER_STEPS):
+            given = {
+                x: torch.rand(steps, *row, generator=torch.Generator()) for x, row in rows.items()
+            }
+            found = SlidingGraph(graph, ENCODER_STEPS)({x: y.numpy() for x, y in given.items()})
+            torch.testing.assert_close(
+                torch.tensor(found), encoder(*given.values()), atol=1e-2, rtol=1e-2
+            )
+        return graph
+    return _export(encoder, rows, ENCODER_STEPS)
+
+
+def _export(
+    module: nn.Module, rows: Mapping[str, tuple[int, ...]], steps: int, any_length: bool = False
+) -> bytes:
+    """`rows` gives each input's shape for one step."""
+    examples = tuple(torch.zeros(steps, *row) for row in rows.values())
+    lengths = (({0: torch.export.Dim.AUTO},) * len(rows),) if any_length else None
     # The exporter talks about its own internals, which users can do nothing about.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _Method(pipeline, method).eval(),
+            module.eval(),
             examples,
-            input_names=list(shapes),
+            input_names=list(rows),
             dynamic_shapes=lengths,
             opset_version=18,
             verbose=False,

@@ -27,11 +27,11 @@ class SlidingGraph:
 
     def __call__(self, given: Mapping[str, Floats]) -> Floats:
         inputs = {name: given[name] for name in self._names}
-        count, length = len(given[self._names[0]]), self.shape[0]
-        if not isinstance(length, int):
-            return self._run(inputs)[self._reach - 1 - count :]
+        count, reach = len(given[self._names[0]]), self._reach
+        if not isinstance(self.shape[0], int):
+            return self._run(inputs)[reach - 1 - count :]
         # Up to format 2, and for a network that fixes its length, a call serves one step.
-        windows = (np.arange(stop - length, stop).clip(0) for stop in range(self._reach, count + 1))
+        windows = (slice(stop - reach, stop) for stop in range(reach, count + 1))
         return np.array([self._run({x: y[at] for x, y in inputs.items()})[-1] for at in windows])
 
     def _run(self, inputs: Mapping[str, Floats]) -> Floats:

@@ -23,7 +23,6 @@ class Setup:
 
     radar: Radar
     config: Config | None = None
-    path: Path | None = None
     reasons: tuple[str, ...] = ()
 
 
@@ -81,7 +80,7 @@ def set_up(config: Config, path: Path, options: RadarOptions) -> Setup:
         radar = calibrated(radar, Path(calibration))
     if radar.calibration or radar.range_bias_m:
         reasons.append(f"Channels and range corrected by {Path(calibration or path).name}.")
-    return Setup(radar, config, path, tuple(reasons))
+    return Setup(radar, config, tuple(reasons))
 
 
 def calibrated(radar: Radar, path: Path) -> Radar:

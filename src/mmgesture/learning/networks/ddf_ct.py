@@ -21,7 +21,7 @@ def _cnn(channels: int, size: tuple[int, int], is_deformable: bool) -> nn.Sequen
         if is_deformable
         else nn.Conv2d(channels, 16, 3, 2, 1, bias=False)
     )
-    return nn.Sequential(
+    layers = nn.Sequential(
         normalised(first, 16),
         normalised(nn.Conv2d(16, 24, 3, 2, 1, bias=False), 24),
         normalised(nn.Conv2d(24, 32, 3, 2, 1, bias=False), 32),
@@ -29,7 +29,9 @@ def _cnn(channels: int, size: tuple[int, int], is_deformable: bool) -> nn.Sequen
         nn.Linear(32 * cells, WIDTH, bias=False),
         nn.BatchNorm1d(WIDTH),
         nn.ReLU(),
-    ).to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    )
+    layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return layers
 
 
 class FrameAttention(nn.Module):

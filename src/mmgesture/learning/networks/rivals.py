@@ -49,8 +49,7 @@ class _SpaceTimeConv(nn.Module):
         self.layers = normalised(nn.Conv2d(steps * inputs, outputs, 3, 2, 1, bias=False), outputs)
 
     def forward(self, maps: Tensor) -> Tensor:
-        count = maps.shape[0] - self.steps + 1
-        stacked = torch.cat([maps[first : first + count] for first in range(self.steps)], dim=1)
+        stacked = torch.cat([maps[n : n + 1 - self.steps or None] for n in range(self.steps)], 1)
         found: Tensor = self.layers(stacked.contiguous(memory_format=torch.channels_last))
         return found
 
