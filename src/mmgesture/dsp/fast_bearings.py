@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmgesture.arrays import Complexes, Floats, Indices
+from mmgesture.dsp.directions import summit
 from mmgesture.simd import LANES, aligned, kernel, load, padded, splat, store
 
 _STEPS_PER_BEAM = 6  # enough for a parabola to place the top within a tenth of a degree
@@ -86,8 +87,7 @@ def _bearings(
         for k in range(1, len(power) - 1):
             key = np.maximum(key, np.int64(bits[np.uintp(k)]) << 32 | k)
         best = key & 0xFFFFFFFF
-        before, top, after = power[best - 1], power[best], power[best + 1]
-        shift = (after - before) / max(2 * (2 * top - before - after), 1e-30)
-        sine = sines[best] + min(max(shift, -1), 1) * (sines[1] - sines[0])
+        shift = summit(power[best - 1], power[best], power[best + 1])
+        sine = sines[best] + shift * (sines[1] - sines[0])
         sine -= period * np.rint(sine / period)
         out[n] = np.degrees(np.arcsin(min(max(sine, -1), 1)))

@@ -46,9 +46,9 @@ class RawFile:
                 if len(pieces[-1]) < stop - start:
                     raise InputError(f"{part.name} shrank while it was being read.")
             offset -= size
-        return pieces[0] if len(pieces) == 1 else np.concatenate(
-            [np.empty(0, np.uint8), *pieces]
-        ), 0
+        if len(pieces) != 1:
+            pieces = [np.concatenate([np.empty(0, np.uint8), *pieces])]
+        return pieces[0], 0
 
 
 def is_continuation(path: Path) -> bool:

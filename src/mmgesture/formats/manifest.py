@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mmgesture.errors import InputError, concerning
 from mmgesture.files import read_text
-from mmgesture.formats.tables import Header, possible_headers
+from mmgesture.formats.tables import find_header
 
 MAX_MANIFEST_BYTES = 32 << 20
 _CAPTURE = re.compile(r"capture_?(\d{0,2})")
@@ -36,18 +36,9 @@ def read_manifest(path: Path) -> list[ManifestRow]:
             raise InputError(f"not a CSV file ({error}). Save it as one.") from error
 
 
-def _header(lines: list[str]) -> Header:
-    for header in possible_headers(lines):
-        if "gesture" in header.names and any(map(_CAPTURE.fullmatch, header.names)):
-            return header
-    raise InputError(
-        "no header line names the columns gesture and capture (or capture_1, capture_2, ...). "
-        "Add one, and save the file as UTF-8."
-    )
-
-
 def _rows(lines: list[str], folder: Path) -> list[ManifestRow]:
-    header_line, delimiter, names = _header(lines)
+    wanted = "the columns gesture and capture (or capture_1, capture_2, ...)"
+    header_line, delimiter, names = find_header(lines, "gesture", _CAPTURE, wanted)
     radars = sorted((int(m[1] or 0), m[0]) for name in names if (m := _CAPTURE.fullmatch(name)))
     for name in names:
         if names.count(name) > 1 and (name in _COLUMNS or _CAPTURE.fullmatch(name)):

@@ -10,7 +10,7 @@ import numpy as np
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError, concerning
 from mmgesture.files import read_text
-from mmgesture.formats.tables import Header, possible_headers
+from mmgesture.formats.tables import Header, find_header
 
 MAX_MOTION_BYTES = 64 << 20
 MAX_MOTION_S = 3600.0
@@ -27,7 +27,7 @@ def read_motion(path: Path) -> MotionTable:
     """Columns named only x_m, y_m and z_m, or hand_x_m and so on, are the right hand's."""
     lines = read_text(path, "table of movement", MAX_MOTION_BYTES).splitlines()
     with concerning(path):
-        header = _header(lines)
+        header = find_header(lines, "t_s", _COLUMN, "t_s and a joint, such as right_hand_x_m")
         places: dict[str, dict[str, int]] = {}
         for place, name in enumerate(header.names):
             if match := _COLUMN.fullmatch(name):
@@ -49,16 +49,6 @@ def read_motion(path: Path) -> MotionTable:
         if np.max(np.nanmax(places_m, axis=0) - np.nanmin(places_m, axis=0)) > _WIDEST_M:
             raise InputError(f"a joint moves over {_WIDEST_M:g} m. Give places in metres.")
     return MotionTable(times_s, dict(zip(places, np.hsplit(places_m, len(places)), strict=True)))
-
-
-def _header(lines: list[str]) -> Header:
-    for header in possible_headers(lines):
-        if "t_s" in header.names and any(map(_COLUMN.fullmatch, header.names)):
-            return header
-    raise InputError(
-        "no header line names t_s and a joint, such as right_hand_x_m. Add one, and save the file "
-        "as UTF-8."
-    )
 
 
 def _numbers(lines: list[str], header: Header, places: list[int]) -> Floats:

@@ -26,9 +26,11 @@ def unpack(words: Words, radar: Radar, *, reordered: bool) -> Words:
     if spare_bits:
         words = words << spare_bits >> spare_bits
     if radar.settings.sampling == "real":
-        both = np.zeros((len(words) // lanes, 2, lanes), np.int16)
-        both[:, int(radar.layout.q_first)] = words.reshape(-1, lanes)
-        words = both.ravel()
+        # A word of each lane as one number, since NumPy copies short rows slowly.
+        rows = np.ascontiguousarray(words).view(f"u{2 * lanes}")
+        both = np.zeros((len(rows), 2), rows.dtype)
+        both[:, int(radar.layout.q_first)] = rows
+        words = both.ravel().view(np.int16)
     if radar.encoding.tx_codes:
         return words_of(apart(AdcFrame(radar, 0, words).samples, radar), radar)
     return words

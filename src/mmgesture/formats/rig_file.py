@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, fields
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -160,9 +160,10 @@ def write_poses(path: Path, poses: Sequence[Pose], out: Path, *, overwrite: bool
             changes["yaw_deg"] = round(placed.yaw_deg, 2) + 0.0
         for key in _PATH_KEYS if path.resolve().parent != out.resolve().parent else ():
             if (name := getattr(entry, key)) and (target := path.parent / name).is_file():
-                changes[key] = Path(
-                    os.path.relpath(target.resolve(), out.resolve().parent)
-                ).as_posix()
+                changes[key] = target.resolve().as_posix()
+                with suppress(ValueError):  # on Windows, no path leads from one drive to another
+                    near = os.path.relpath(target.resolve(), out.resolve().parent)
+                    changes[key] = Path(near).as_posix()
         spellings = {key.lower(): key for key in table}
         for key, value in changes.items():
             table[spellings.get(key, key)] = value

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mmgesture.errors import InputError
+
 MOST_TITLE_LINES = 50
 _LONGEST_LINE = 1 << 14
 
@@ -26,3 +28,11 @@ def possible_headers(lines: Sequence[str], delimiters: str = ",;\t|") -> Iterato
             text = line[:_LONGEST_LINE].rstrip()
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             yield Header(number, delimiter, list(map(plain_name, cells)))
+
+
+def find_header(lines: Sequence[str], name: str, other: re.Pattern[str], wanted: str) -> Header:
+    """The first with this name and one like `other`. `wanted` says that in words."""
+    for header in possible_headers(lines):
+        if name in header.names and any(map(other.fullmatch, header.names)):
+            return header
+    raise InputError(f"no header line names {wanted}. Add one, and save the file as UTF-8.")

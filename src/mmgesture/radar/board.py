@@ -27,6 +27,11 @@ class Board(BaseModel, frozen=True, extra="forbid"):
     # Where its antennas are half a wavelength apart. By default, at any frequency that it sends.
     design_frequency_hz: float | None = Field(default=None, ge=1e9, le=1e12)
 
+    @property
+    def signs(self) -> list[int]:
+        """For each RX."""
+        return list(self.rx_signs or [1] * len(self.rx))
+
     @model_validator(mode="after")
     def _one_sign_each(self) -> Self:
         if self.rx_signs is not None and len(self.rx_signs) != len(self.rx):

@@ -29,7 +29,7 @@ class ChannelCalibration:
     @classmethod
     def of(cls, radar: Radar) -> Self:
         settings = radar.settings
-        factors = np.ones((len(radar.board.tx), 1), complex) * _signs(radar)
+        factors = np.ones((len(radar.board.tx), 1), complex) * radar.board.signs
         used = radar.channel_factors.reshape(settings.shape[1:3])
         factors[np.ix_(settings.tx_order, settings.rx_indices)] = used / np.abs(used).max()
         return cls(radar.range_bias_m, tuple(factors.ravel().tolist()))
@@ -53,13 +53,9 @@ class ChannelCalibration:
                 f"{radar.board.name}. Measure it again, with mmgesture calibrate --reflector."
             )
         table = np.reshape(self.factors, (rows, -1))
-        unsigned = table * _signs(radar)
+        unsigned = table * radar.board.signs
         if self.surely_has_signs or np.abs(unsigned.sum(axis=1)).sum() > np.abs(table.sum(1)).sum():
             table = unsigned
         used = table[np.ix_(settings.tx_order, settings.rx_indices)].ravel()
         factors = tuple((used / max(np.abs(used).mean(), 1e-9)).tolist())
         return replace(radar, calibration=factors, range_bias_m=self.range_bias_m)
-
-
-def _signs(radar: Radar) -> list[int]:
-    return list(radar.board.rx_signs or [1] * len(radar.board.rx))

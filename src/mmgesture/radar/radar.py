@@ -98,7 +98,7 @@ class Radar:
     @property
     def channel_factors(self) -> Complexes:
         """What each channel is multiplied by, to make the array an ideal one."""
-        signs = np.array(self.board.rx_signs or [1] * len(self.board.rx), dtype=float)
+        signs = np.array(self.board.signs, dtype=float)
         each = np.tile(signs[list(self.settings.rx_indices)], self.settings.tx_count)
         return np.asarray(each * np.array(self.calibration or 1, complex))
 

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
+from mmgesture.radar.pose import turn
 from mmgesture.radar.segments import NONE, Segment
 from mmgesture.simulation.people import Person, log_uniform
 from mmgesture.simulation.shapes import CLOSED_SHAPES, LETTERS, PROPORTIONS, SHAPES, STROKES, pacing
@@ -67,12 +68,8 @@ def perform(
 
 
 def rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Floats:
-    """For row vectors of (right, forward, up)."""
-    matrix = np.eye(3)
-    for degrees, plane in ((roll_deg, [0, 2]), (pitch_deg, [1, 2]), (yaw_deg, [0, 1])):
-        sin, cos = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
-        matrix[:, plane] = matrix[:, plane] @ np.array([[cos, sin], [-sin, cos]])
-    return matrix
+    """For row vectors of (right, forward, up). Yaw and roll go toward the left."""
+    return turn(-yaw_deg, pitch_deg, -roll_deg)
 
 
 class _Actor:
@@ -179,7 +176,7 @@ class _Actor:
             length_m = size_m = float(np.clip(person.stroke_m * size, 0.12, longest_m))
             duration_s = min(person.stroke_s * pace, 1.55, length_m / SLOWEST_STROKE_MPS)
         duration_s = max(duration_s, length_m / FASTEST_STROKE_MPS, 0.3)
-        turn = rotation(
+        slant = rotation(
             person.slant_deg + rng.normal(0, 4),
             person.tilt_deg + rng.normal(0, 6),
             rng.normal(0, 10),
@@ -187,7 +184,7 @@ class _Actor:
         progress = self._progress(duration_s)
         if gesture in LETTERS:
             progress = np.linspace(0, 1, len(progress))
-        path_m = size_m * SHAPES[gesture](progress, rng) @ turn @ person.axes
+        path_m = size_m * SHAPES[gesture](progress, rng) @ slant @ person.axes
         middle_m = (path_m.min(axis=0) + path_m.max(axis=0)) / 2
         # Some gestures are centred on the home position, and others start from it.
         shift_m = middle_m * (1 if rng.random() < 0.7 else rng.uniform(0, 1))

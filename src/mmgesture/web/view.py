@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmgesture.arrays import Floats
-from mmgesture.features.maps import MapExtractor
+from mmgesture.features.maps import MapExtractor, MapGrid
 from mmgesture.outputs.guides import CAPTIONS, guide
 from mmgesture.radar.frames import AdcFrame, RadarFrame
 from mmgesture.radar.radar import Radar
@@ -16,8 +16,8 @@ from mmgesture.workflows.recording import Recorder
 from mmgesture.workflows.session import Session
 
 _SPAN_DB, _LEAST_TOP_DB = 40.0, 35.0
-_POINT_CELLS, _POINT_SPEED_MPS, _POINT_AZIMUTH_DEG = 32, 2.0, 62.0
-_HAND_REACH_M, _ROOM_REACH_M = 1.86, 3.6
+_POINT_CELLS, _POINT_SPEED_MPS, _POINT_AZIMUTH_DEG = 32, 2.0, MapGrid().max_azimuth_deg
+_HAND_REACH_M, _ROOM_REACH_M = float(MapGrid().range_m[-1]), 3.6
 
 
 class View:

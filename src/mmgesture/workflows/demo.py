@@ -17,7 +17,8 @@ from mmgesture.simulation.casting import random_scene
 from mmgesture.simulation.echo import simulate
 from mmgesture.simulation.radars import ddf_ct_radar, dual_radar_rig
 from mmgesture.simulation.scene import Scene
-from mmgesture.tracking.tracker import HandState, Tracker
+from mmgesture.tracking.hands import MAX_HANDS
+from mmgesture.tracking.tracker import HandState
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +56,12 @@ def run_demo(seed: int | None = None, *, radars: int = 1) -> Demo:
     rig = dual_radar_rig() if radars == 2 else Rig((ddf_ct_radar(),))
     distance_m = 0.8 if radars == 2 else rng.uniform(0.3, 1.0)
     scene = random_scene(rng, distance_m=distance_m, rig=rig)
-    recognizer, featurize, tracker = (
-        Recognizer(rig),
-        recipe.featurizer(rig.raw_radars[0]),
-        Tracker(rig),
-    )
-    events, features, hands = [], [], []
+    recognizer, featurize = Recognizer(rig), recipe.featurizer(rig.raw_radars[0])
+    events, features, hands = [], [], list[HandState]()
     for frame in simulate(scene, rig, rng):
         events += recognizer.push(frame)
         if radars == 2:
-            hands += tracker.push(frame)
+            hands += [state for state in recognizer.hands if state not in hands[-MAX_HANDS:]]
         else:
             features.append(featurize(frame))
     events += recognizer.flush()

@@ -54,8 +54,9 @@ def reproduce(
         raise InputError("options about captures are for --data with recordings. Drop them.")
     if quick:
         paper, epochs = _shrunk(paper), epochs or 1
-    key = version("mmgesture"), name, seed, _stamp(source, options) if source else quick
-    cache = Path(cache).absolute() / hashlib.sha256(repr(key).encode()).hexdigest()[:12]
+    cache = Path(cache).absolute()
+    key = version("mmgesture"), name, seed, _stamp(source, options, cache) if source else quick
+    cache /= hashlib.sha256(repr(key).encode()).hexdigest()[:12]
     yours = [_yours(paper, each) for each in dict.fromkeys(architectures)]
     methods = [*paper.methods, *yours]
     features = list(dict.fromkeys(method.features for method in methods))
@@ -122,10 +123,10 @@ def _on_stored(methods: list[Method], clips: Dataset, needed: list[Method]) -> l
     return [x._replace(features=_STORED) for x in methods if form_for(RECIPES[x.features]) == form]
 
 
-def _stamp(source: Path, options: dict[str, Any]) -> object:
+def _stamp(source: Path, options: dict[str, Any], cache: Path) -> object:
     """Changes whenever the data does, or a file that an option names."""
     if not source.exists():
         raise InputError(f"{source}: no such data set, folder or manifest. Check --data.")
     files = [Path(x) for x in options.values() if isinstance(x, str | Path) and Path(x).is_file()]
-    files += input_files(source)
+    files += [file for file in input_files(source) if not file.is_relative_to(cache)]
     return sorted(options.items()), [(x, x.stat().st_size, x.stat().st_mtime_ns) for x in files]
