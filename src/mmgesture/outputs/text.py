@@ -142,7 +142,8 @@ def calibration_lines(found: "Calibration") -> Iterator[str]:
 
 
 def dataset_line(dataset: "Dataset") -> str:
-    people = f"{len(dataset.people)} people" if dataset.people else "people not known"
+    count = len(dataset.people)
+    people = {0: "people not known", 1: "1 person"}.get(count, f"{count} people")
     return f"{dataset.path}: {dataset.clip_count} clips of {', '.join(dataset.labels)}; {people}."
 
 
