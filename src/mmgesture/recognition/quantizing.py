@@ -8,7 +8,7 @@ from mmgesture.arrays import Array, Floats
 from mmgesture.errors import require
 from mmgesture.recognition.model import Model
 
-_LEAST_WEIGHTS = 256  # fewer would cost more in scales and names than they save
+_LEAST_WEIGHTS = 2500  # smaller layers are mostly the first and last, where rounding costs most
 
 
 def quantize(model: Model) -> Model:
