@@ -6,6 +6,7 @@ import sys
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 
 import mmgesture
@@ -16,7 +17,18 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+    return {file.name: hash(file.read_bytes()) for file in folder.iterdir()}
+
+
+def assert_same(*folders):
+    """Kernels that each process compiled for itself may round a cell in a million the other way."""
+    one, other = map(mmgesture.Dataset.open, folders)
+    assert one.recordings == other.recordings
+    for recording in one.recordings:
+        for ours, theirs in zip(one.features(recording), other.features(recording), strict=True):
+            apart = np.abs(ours.astype(int) - theirs)
+            assert apart.max() <= 1
+            assert apart.sum() <= 2 + 1e-4 * apart.size
 
 
 @pytest.fixture
@@ -59,7 +71,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_data_set_of_a_serial_run(
             time.sleep(0.2)
         mmgesture.simulate_dataset(tmp_path / "shared", progress=kill_one, **options)
     assert workers[0].poll() is not None
-    assert contents(tmp_path / "shared") == contents(tmp_path / "serial")
+    assert_same(tmp_path / "shared", tmp_path / "serial")
 
     # Relative paths, which mean nothing in the worker's folder.
     for gesture in ("push", "pull"):
@@ -68,7 +80,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_data_set_of_a_serial_run(
     config = ("--config", "raw/push/scene.cfg")
     command("import", "raw", "there", *config, "--scheduler", address)
     command("import", "raw", "here", *config)
-    assert contents(tmp_path / "there") == contents(tmp_path / "here")
+    assert_same(tmp_path / "there", tmp_path / "here")
 
 
 def test_workers_of_this_machine_give_the_data_set_of_a_serial_run(tmp_path, monkeypatch):
@@ -76,7 +88,7 @@ def test_workers_of_this_machine_give_the_data_set_of_a_serial_run(tmp_path, mon
     for name, worth_s in (("serial", float("inf")), ("shared", 0)):
         monkeypatch.setattr(parallel, "_WORTH_WORKERS_S", worth_s)
         mmgesture.simulate_dataset(tmp_path / name, scenes=4, gestures=["pull"])
-    assert contents(tmp_path / "shared") == contents(tmp_path / "serial")
+    assert_same(tmp_path / "shared", tmp_path / "serial")
     assert list(parallel.run_many([partial(abs, -n) for n in range(50)])) == list(range(50))
 
 

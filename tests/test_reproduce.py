@@ -65,7 +65,7 @@ def test_an_interrupted_simulation_goes_on_to_the_same_clips(tmp_path, monkeypat
     for name in "ab":
         trials.simulated_trial(paper, kinds, tmp_path / name, 0, lambda done, _: seen.append(done))
     assert seen == [9, 12, 5, 10, 12]
-    one, other = ([x.read_bytes() for x in sorted(tmp_path.glob(f"{n}/*/*"))] for n in "ab")
+    one, other = ([hash(x.read_bytes()) for x in sorted(tmp_path.glob(f"{n}/*/*"))] for n in "ab")
     assert one == other
 
 
