@@ -81,7 +81,7 @@ $(VENV)/.installed: pyproject.toml
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
-	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e ".[train,cluster]"
+	$(BIN)/python -m pip install --quiet --no-compile -r requirements-dev.txt -e ".[train,cluster]"
 	touch $@
 
 .venv-peers/.installed: benchmarks/requirements.txt pyproject.toml

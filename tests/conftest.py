@@ -79,3 +79,12 @@ def command(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def put_away():
+    """Turns a take into what training cuts its pieces from."""
+    from mmgesture.learning.spool import spool
+
+    with spool() as function:
+        yield function

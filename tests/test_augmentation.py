@@ -37,7 +37,7 @@ def test_mirrored_maps_are_those_of_a_target_on_the_other_side(recipe, tmp_path)
     np.testing.assert_allclose(augment.mirrored(left, recipe).maps, right.maps, atol=4)
 
 
-def test_varied_pieces_keep_each_label_on_its_own_movement():
+def test_varied_pieces_keep_each_label_on_its_own_movement(put_away):
     """Through pace, lost frames, mirroring and shortened pauses."""
     sets, frames, segments = PointSets(0.1), [], []
     for gesture, way in [("left", 1), ("right", -1)] * 5:
@@ -47,7 +47,7 @@ def test_varied_pieces_keep_each_label_on_its_own_movement():
     maps = np.stack([sets(points) for points in frames])
     recording = Recording(name="r", frames=400, frame_period_s=0.1, segments=tuple(segments))
     take = Take(recording, Features(maps, np.abs(maps[:, 4, :, 0])))
-    cutter = Cutter([take], ["left", "right"], mmgesture.PointRecipe(), 0.1)
+    cutter = Cutter(list(map(put_away, [take])), ["left", "right"], mmgesture.PointRecipe(), 0.1)
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(100):
         steps, spans, *_ = cutter.piece(0, 1000, rng, augmented=True)

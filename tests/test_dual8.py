@@ -127,7 +127,7 @@ def test_a_manifest_labels_a_continuous_recording(tmp_path):
         mmgesture.import_folders(tmp_path / "labels.csv", tmp_path / "other")
 
 
-def test_the_lstm_sees_20_steps_of_the_movement_in_batches_of_three(tmp_path):
+def test_the_lstm_sees_20_steps_of_the_movement_in_batches_of_three(tmp_path, put_away):
     windows = torch.zeros(1, 32, 2)
     windows[0, 10:20, 0] = torch.linspace(1, 2, 10)
     expected = torch.stack([torch.linspace(1, 2, 20), torch.zeros(20)], dim=1)
@@ -145,7 +145,7 @@ def test_the_lstm_sees_20_steps_of_the_movement_in_batches_of_three(tmp_path):
         )
         for x in dataset.recordings
     ]
-    batches = Batcher(Cutter(takes, "abc", dataset.recipe, 0.1), 1024, clips=3).batches(
-        np.random.default_rng(0), augmented=False
-    )
+    batches = Batcher(
+        Cutter(list(map(put_away, takes)), "abc", dataset.recipe, 0.1), 1024, clips=3
+    ).batches(np.random.default_rng(0), augmented=False)
     assert [len(next(batches).labels) for _ in range(4)] == [3] * 4

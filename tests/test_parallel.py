@@ -106,8 +106,12 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
 def test_an_interrupted_command_leaves_the_earlier_result_and_nothing_else(stop, command, tmp_path):
     command("simulate", "scene.bin", "--gestures", 1)
     before = contents(tmp_path)
-    line = [sys.executable, "-m", "mmgesture", "simulate", "scene.bin", "--gestures", "300"]
-    process = subprocess.Popen([*line, "--overwrite"], cwd=tmp_path, stderr=subprocess.PIPE)
+    line = [sys.executable, "-m", "mmgesture", "simulate", "scene.bin", "--gestures", "60"]
+    # Children of a background job inherit a deaf ear for Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(
+        [*line, "--overwrite"], cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=listen
+    )
     while not any(file.stat().st_size for file in tmp_path.glob(".partial-*/*.bin")):
         assert process.poll() is None
         time.sleep(0.05)

@@ -93,7 +93,7 @@ def test_training_stops_early_when_validation_stalls(tmp_path, monkeypatch):
     dataset = mmgesture.import_arrays(noise, ["a", "b"] * 12, tmp_path / "s", frame_period_s=0.1)
     monkeypatch.setitem(PRESETS, "ddf-ct", replace(PRESETS["ddf-ct"], patience=2))
     epochs = []
-    mmgesture.train(dataset, preset="ddf-ct", progress=epochs.append)
+    fit(dataset, preset="ddf-ct", spots=False, progress=epochs.append)
     assert np.argmin([epoch.validation_loss for epoch in epochs]) == len(epochs) - 3
 
 
@@ -166,14 +166,13 @@ def test_takes_come_back_from_the_scratch_file_and_not_from_memory():
 
 
 def test_naming_in_pytorch_equals_naming_by_the_exported_model(blobs):
-    # After one epoch on wrong labels its answers are arbitrary, so any difference would show.
-    shuffled = np.random.default_rng(0).permutation(len(blobs.recordings))
-    muddled = blobs.subset(
-        item.model_copy(update={"number": int(number)})
-        for item, number in zip(blobs.recordings, shuffled, strict=True)
-        if item.frames <= blobs.recordings[number].frames
-    )
-    exported = mmgesture.evaluate(blobs, mmgesture.train(muddled, epochs=1))
-    named, _ = name_clips(fit(muddled, epochs=1), blobs)
+    # Only the start of each gesture, so that mistakes show whether both see the same steps.
+    def cut_short(item):
+        (x,) = item.segments
+        return item.model_copy(update={"segments": (replace(x, end_s=x.start_s + 0.05),)})
+
+    starts = blobs.subset(map(cut_short, blobs.recordings))
+    exported = mmgesture.evaluate(starts, mmgesture.train(blobs, epochs=2))
+    named, _ = name_clips(fit(blobs, epochs=2), starts)
     assert named == [outcome.predicted for outcome in exported.outcomes]
     assert len(set(named)) > 1

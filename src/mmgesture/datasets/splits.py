@@ -46,7 +46,7 @@ def validation_split(dataset: Dataset, seed: int, *, by_person: bool = True) -> 
     return random_split(dataset, share, seed)
 
 
-def _person_folds(dataset: Dataset, folds: int) -> list[Split]:
+def person_folds(dataset: Dataset, folds: int) -> list[Split]:
     """Leave out each group of people once. Groups are neighbours in `dataset.people`."""
     people = dataset.people
     if len(people) < 2:
@@ -70,6 +70,6 @@ def testing_splits(
         raise InputError(f"cannot split by {by!r}. Choose person or random.")
     if folds < 2:
         raise InputError(f"folds is {folds}, but must be 2 or more.")
-    splits = {"+".join(x.held_out.people): x for x in _person_folds(dataset, folds)}
+    splits = {"+".join(x.held_out.people): x for x in person_folds(dataset, folds)}
     listed = f" ({', '.join(splits)})" if len(dataset.people) <= 20 else ""
     return f"people left out in {len(splits)} folds{listed}", splits
