@@ -166,12 +166,12 @@ def test_takes_come_back_from_the_scratch_file_and_not_from_memory():
 
 
 def test_naming_in_pytorch_equals_naming_by_the_exported_model(blobs):
-    # Only the start of each gesture, so that mistakes show whether both see the same steps.
+    # Also with only the start of each gesture, so that mistakes show whether both see the same steps.
     def cut_short(item):
         (x,) = item.segments
         return item.model_copy(update={"segments": (replace(x, end_s=x.start_s + 0.05),)})
 
-    starts = blobs.subset(map(cut_short, blobs.recordings))
+    starts = blobs.subset([*map(cut_short, blobs.recordings), *blobs.recordings])
     exported = mmgesture.evaluate(starts, mmgesture.train(blobs, epochs=2))
     named, _ = name_clips(fit(blobs, epochs=2), starts)
     assert named == [outcome.predicted for outcome in exported.outcomes]
