@@ -33,7 +33,7 @@ def line_radar(samples: int, loops: int, tx_count: int) -> mmgesture.Radar:
         sample_rate_hz=samples / 32e-6,
         loops=loops,
         tx_order=tuple(range(tx_count)),
-        frame_period_s=0.1,
+        frame_period_s=0.2,
     )
     line = {"tx": tuple((4 * tx, 0) for tx in range(tx_count))}
     return mmgesture.Radar(settings, mmgesture.load_board("awr1642").model_copy(update=line))

@@ -166,7 +166,7 @@ def test_takes_come_back_from_the_scratch_file_and_not_from_memory():
 
 
 def test_naming_in_pytorch_equals_naming_by_the_exported_model(blobs):
-    # Also with only the start of each gesture, so that mistakes show whether both see the same steps.
+    # Also on only the start of each gesture, where mistakes show whether both see the same steps.
     def cut_short(item):
         (x,) = item.segments
         return item.model_copy(update={"segments": (replace(x, end_s=x.start_s + 0.05),)})
