@@ -132,7 +132,7 @@ def test_steps_of_a_stream_equal_those_of_the_whole(period_s):
     rng = np.random.default_rng(0)
     whole = Features(rng.normal(size=(25, 1, 2, 2)), rng.normal(size=(25, 2)))
     stream = StepStream(0.065, period_s)
-    frames = enumerate(map(Features, *whole))
+    frames = enumerate(map(Features, *whole, strict=False))
     runs = []
     for n, frame in frames:
         stream.push(n * period_s, frame)

@@ -1,7 +1,8 @@
-"""The one exception that users are meant to see."""
+"""What users are told of bad input."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
 
 
@@ -11,6 +12,15 @@ class InputError(ValueError):
 
 class DeviceError(InputError):
     """A board or a card that cannot be reached, or does not do as it is told."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Something wrong with a radar's data."""
+
+    kind: str
+    message: str  # with its remedy
+    is_fatal: bool = False  # events would be wrong or missing, so the data is refused
 
 
 def require(extra: str, purpose: str, *modules: str) -> None:

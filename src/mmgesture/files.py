@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,8 +17,6 @@ _DOCUMENT_ERRORS = (
     *(ValueError, TypeError, AttributeError, IndexError),
     *(ArithmeticError, SyntaxError, RecursionError),
 )
-
-Header = TypeVar("Header", bound=BaseModel)
 
 
 def describe(error: Exception) -> str:
@@ -73,7 +70,7 @@ def check_version(found: int, newest: int, path: Path) -> None:
         )
 
 
-def parse_header(kind: type[Header], text: bytes, path: Path) -> Header:
+def parse_header[Header: BaseModel](kind: type[Header], text: bytes, path: Path) -> Header:
     """A stored file's JSON header, refusing versions newer than `kind.format_version`."""
     try:
         fields = json.loads(text)

@@ -7,11 +7,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from mmgesture.errors import InputError, require
-
-Result = TypeVar("Result")
 
 _WORTH_WORKERS_S = 4.0  # of work left; a worker takes over a second to start
 _TRIAL_S = 1.0
@@ -47,9 +45,9 @@ def cluster(address: str | None) -> Iterator[None]:
             _client.reset(token)
 
 
-def ahead(
+def ahead[Result](
     executor: Executor, jobs: Iterable[Callable[[], Result]], count: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """With `count` jobs under way, so that memory stays flat however many there are."""
     futures = map(executor.submit, jobs)
     pending = deque(itertools.islice(futures, count))
@@ -63,7 +61,7 @@ def ahead(
             future.cancel()
 
 
-def run_long(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+def run_long[Result](jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """For jobs that each outlast a worker's start. A cluster repeats those of a lost worker."""
     from joblib import Parallel, cpu_count, delayed
 
@@ -75,7 +73,7 @@ def run_long(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     return cast(Iterator[Result], run(delayed(job)() for job in jobs))
 
 
-def run_many(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+def run_many[Result](jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """For jobs of any length. The first run here, which also compiles each kernel just once."""
     done, began_s = 0, time.perf_counter()
     while done < len(jobs) and not _client.get():

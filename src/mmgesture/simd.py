@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -24,10 +24,8 @@ from mmgesture.arrays import Array, Floats
 LANES = 16 if "+avx512f" in registry.cpu_target.target_context.codegen().magic_tuple()[2] else 8
 TILE = 32  # rows that meet vector code are padded to a multiple of this
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function, **more: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **more: Any) -> Function:
     """Compile on first use, and keep the machine code on disk."""
     compiled = numba.njit(nogil=True, fastmath=True, error_model="numpy", **more)(function)
     # Where neither the package nor the user's home can be written, every run compiles.
@@ -36,12 +34,12 @@ def kernel(function: Function, **more: Any) -> Function:
     return cast(Function, compiled)
 
 
-def lean(function: Function) -> Function:
+def lean[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that makes no arrays, and so can skip counting references to its arguments."""
     return kernel(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that is pasted into its callers, so that constant arguments stay constant."""
     return kernel(function, inline="always")
 

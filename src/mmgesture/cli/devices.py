@@ -188,7 +188,7 @@ def record(
         show([text.dataset_line(mmgesture.Dataset.open(dataset))])
 
 
-def _show_prompts(recorder: "Recorder") -> None:
+def _show_prompts(recorder: Recorder) -> None:
     before = None
     while (prompt := recorder.prompt).phase != "over":
         for line in text.prompt_lines(prompt, before):
@@ -197,14 +197,14 @@ def _show_prompts(recorder: "Recorder") -> None:
         time.sleep(0.02)
 
 
-def _redo_on_enter(recorder: "Recorder") -> None:
+def _redo_on_enter(recorder: Recorder) -> None:
     # Unbuffered, since a thread that holds a buffer's lock upsets Python's exit.
     while sys.stdin and os.read(sys.stdin.fileno(), 1024):
         recorder.redo()
 
 
 @contextmanager
-def _running(session: "Session", host: str | None, port: int | None) -> Iterator[None]:
+def _running(session: Session, host: str | None, port: int | None) -> Iterator[None]:
     """With the page served and the devices started. Ctrl-C is then the usual way to end."""
     with ExitStack() as stack:
         session.warm_up()

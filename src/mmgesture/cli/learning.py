@@ -70,7 +70,7 @@ def import_(
     show([text.dataset_line(made)])
 
 
-def _report_epoch(epoch: "Epoch") -> None:
+def _report_epoch(epoch: Epoch) -> None:
     line = f"epoch {epoch.number:3d}/{epoch.most}  loss {epoch.loss:.3f}  "
     if epoch.validation_loss is None:
         note(f"{line}validation clips included")

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from mmgesture.sources.opening import AnyCapture
     from mmgesture.sources.rig_capture import RigCapture
 
-Number = TypeVar("Number", int, float)
 
 Captures = Annotated[
     list[Path],
@@ -124,7 +123,9 @@ def reads_captures(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def numbers(listed: str, kind: Callable[[str], Number], rule: str) -> list[Number]:
+def numbers[Number: (int, float)](
+    listed: str, kind: Callable[[str], Number], rule: str
+) -> list[Number]:
     try:
         return list(map(kind, names(listed)))
     except ValueError:
@@ -144,7 +145,7 @@ def names(listed: str) -> list[str]:
     return [name.strip() for name in listed.split(",") if name.strip()]
 
 
-def recipe(features: str) -> "Recipe | None":
+def recipe(features: str) -> Recipe | None:
     from mmgesture.features.recipes import RAW_RECIPES
 
     return RAW_RECIPES.get(features)
@@ -152,12 +153,12 @@ def recipe(features: str) -> "Recipe | None":
 
 def open_captures(
     captures: list[Path], rig: str | None, start: str | None, **options: Any
-) -> "AnyCapture | RigCapture":
+) -> AnyCapture | RigCapture:
     start_s = numbers(start, float, "--start takes seconds, such as -0.25") if start else None
     return mmgesture.open(captures, rig=rig, start_s=start_s, **options)
 
 
-def note_clocks(capture: "AnyCapture | RigCapture") -> None:
+def note_clocks(capture: AnyCapture | RigCapture) -> None:
     for number, clock in enumerate(getattr(capture, "clocks", ())[1:], start=2):
         note(f"Radar {number} began at {clock.start_s:+.3f} s.")
 

@@ -50,4 +50,4 @@ def spliced(where: Mask, inside: Features, outside: Features | None = None) -> F
     def choose(one: Array, other: Array | int) -> Array:
         return np.where(where.reshape(-1, *[1] * (one.ndim - 1)), one, other)
 
-    return Features(*map(choose, inside, outside or (0, 0)))
+    return Features(*map(choose, inside, outside or (0, 0), strict=False))

@@ -70,7 +70,7 @@ def _dft(emit: Emitter, values: list[Any]) -> list[Any]:
         for step in range(prime):
             total = terms[0]
             for n in range(1, prime):
-                total = list(map(emit.add, total, turned(terms[n], n * step / prime)))
+                total = list(map(emit.add, total, turned(terms[n], n * step / prime), strict=False))
             out[k + step * count // prime] = total
     return [out[k] for k in range(count)]
 

@@ -52,7 +52,7 @@ def splices(dataset: Dataset, backgrounds: Sequence[Recording]) -> Iterator[Take
             places = rng.integers(other.recording.frames) + np.arange(2 * pause)
             around = Features(*(x.take(places, axis=0, mode="wrap") for x in other.features))
             around = mixing.moved_to(around, mixing.distance(gesture))
-            before, after = map(Features, *(np.split(array, 2) for array in around))
+            before, after = map(Features, *(np.split(array, 2) for array in around), strict=False)
             span_s = pause * period_s, (pause + len(gesture.maps)) * period_s
             yield _joined(recording, [before, gesture, after], (Segment(item.gesture, *span_s),))
 

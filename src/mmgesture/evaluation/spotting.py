@@ -26,7 +26,7 @@ class Operation(NamedTuple):
     bursts: int = 0
     fired_bursts: int = 0
 
-    def joined(self, other: Self) -> "Operation":
+    def joined(self, other: Self) -> Operation:
         sums: list[Any] = [x + y for x, y in zip(self[1:], other[1:], strict=True)]  # type: ignore[operator]
         return Operation(self.threshold, *sums)
 
@@ -42,7 +42,7 @@ class StreamReport:
     split: str
 
     def joined(self, other: Self) -> Self:
-        curve = tuple(map(Operation.joined, self.curve, other.curve))
+        curve = tuple(map(Operation.joined, self.curve, other.curve, strict=False))
         return replace(self, chosen=self.chosen.joined(other.chosen), curve=curve)
 
     def as_dict(self) -> dict[str, Any]:

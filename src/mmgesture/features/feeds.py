@@ -16,7 +16,7 @@ from mmgesture.features.recipes import (
     Recipe,
     VelocityRecipe,
 )
-from mmgesture.radar.frames import AdcFrame, Frame, PointFrame, for_tracking
+from mmgesture.radar.frames import AdcFrame, Frame, PointFrame, checked, for_tracking
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.rig import Rig
 
@@ -37,7 +37,7 @@ class Feed(NamedTuple):
 
     period_s: float  # of its ticks
     push: Callable[[Frame], Iterable[Tick]]
-    hands: Callable[[], Sequence["HandState"]] = tuple  # as last tracked, by several radars
+    hands: Callable[[], Sequence[HandState]] = tuple  # as last tracked, by several radars
 
 
 def open_feed(recipe: Recipe, source: Rig | float) -> Feed:
@@ -86,6 +86,7 @@ def _feed(recipe: Recipe, source: Rig | float) -> Feed:
 
 def frames_for(recipe: Recipe, frames: Iterable[Frame]) -> Iterable[Frame]:
     """The same frames, in the cheapest form from which these features can be made."""
+    frames = checked(frames)
     return for_tracking(frames) if recipe.kind == "velocity" else frames
 
 

@@ -160,7 +160,7 @@ def channel_calibration(commands: Commands) -> ChannelCalibration | None:
         return None
     # People paste the measured line below the stock one, and the firmware keeps the last.
     bias_m, *parts = commands[CALIBRATION][-1]
-    factors = tuple(map(complex, parts[::2], parts[1::2]))
+    factors = tuple(map(complex, parts[::2], parts[1::2], strict=False))
     return ChannelCalibration(bias_m, factors, surely_has_signs=not commands["antPhaseRot"])
 
 

@@ -62,7 +62,7 @@ def _numbers(lines: list[str], header: Header, places: list[int]) -> Floats:
                 rows.append([float(cells[n].strip().replace(",", ".") or "nan") for n in places])
                 if np.abs(rows[-1]).max() > 1e12 or np.isinf(rows[-1]).any():
                     raise ValueError
-    except (ValueError, IndexError, csv.Error):
+    except ValueError, IndexError, csv.Error:
         raise InputError(
             f"line {header.line + table.line_num} does not hold a number for each column."
         ) from None

@@ -86,7 +86,7 @@ def _read(path: Path, offset: int, header: Header, found: dict[str, Column]) -> 
             where = re.search(r"in line (\d+)", str(error))
             line_name = f"line {header.line + int(where[1])}" if where else "a line"
             raise InputError(f"{line_name} has an open quote, or {extra}") from None
-        except (pandas.errors.EmptyDataError, OverflowError):
+        except pandas.errors.EmptyDataError, OverflowError:
             parts = []
     return {role: np.concatenate([[], *(part[role] for part in parts)]) for role in found}
 

@@ -26,7 +26,7 @@ def plot_confusion(axes: Axes, counts: Indices, labels: Sequence[str]) -> None:
     axes.set(xlabel="predicted", ylabel="truth")
 
 
-def draw_confusion(report: "ClipReport", path: Path, *, overwrite: bool = False) -> None:
+def draw_confusion(report: ClipReport, path: Path, *, overwrite: bool = False) -> None:
     counts, labels = report.confusion, report.labels
     side_in = min(4 + 0.4 * len(labels), 24)
     with new_figure(path, (side_in, side_in), overwrite) as figure:
@@ -35,11 +35,11 @@ def draw_confusion(report: "ClipReport", path: Path, *, overwrite: bool = False)
         figure.suptitle(title, size=10, wrap=True)
 
 
-def draw_trade_off(report: "StreamReport", path: Path, *, overwrite: bool = False) -> None:
+def draw_trade_off(report: StreamReport, path: Path, *, overwrite: bool = False) -> None:
     """What a higher threshold costs in gestures and in time, and what it saves in false events."""
     has_background = bool(report.chosen.background.seconds)
 
-    def measures(each: "Operation") -> list[float | None]:
+    def measures(each: Operation) -> list[float | None]:
         quiet = each.background if has_background else each.performed
         return [
             each.threshold,

@@ -40,7 +40,7 @@ class Broker:
             host.encode("idna")
         except InputError:
             raise
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise InputError(f"{_FORM}.") from None
         if not host or parts.path.strip("/") or parts.query or parts.fragment:
             raise InputError(f"{_FORM}.")

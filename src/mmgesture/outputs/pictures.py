@@ -53,7 +53,7 @@ def new_figure(path: Path, size_in: tuple[float, float], overwrite: bool) -> Ite
             figure.savefig(scratch)
 
 
-def draw_frame(view: "FrameView", path: Path, *, overwrite: bool = False) -> None:
+def draw_frame(view: FrameView, path: Path, *, overwrite: bool = False) -> None:
     settings = view.capture.radar.settings
     range_m = np.arange(settings.range_bins) * settings.range_resolution_m
     range_m, velocity_mps = range_m - view.capture.radar.range_bias_m, settings.velocity_axis_mps
@@ -74,7 +74,7 @@ def draw_frame(view: "FrameView", path: Path, *, overwrite: bool = False) -> Non
         figure.suptitle(f"{view.capture.path.name}, frame {view.index}")
 
 
-def draw_points(capture: "PointCapture", path: Path, *, overwrite: bool = False) -> None:
+def draw_points(capture: PointCapture, path: Path, *, overwrite: bool = False) -> None:
     every = slice(None, None, len(capture.points) // _MOST_DOTS + 1)
     x_m, y_m, z_m, velocity_mps, _ = capture.points[every].T
     speeds, range_m = np.nan_to_num(velocity_mps), np.sqrt(x_m**2 + y_m**2 + z_m**2)
@@ -100,7 +100,7 @@ def draw_points(capture: "PointCapture", path: Path, *, overwrite: bool = False)
         figure.suptitle(capture.path.name)
 
 
-def draw_demo(demo: "Demo", path: Path, *, overwrite: bool = False) -> None:
+def draw_demo(demo: Demo, path: Path, *, overwrite: bool = False) -> None:
     score = demo.score
     right_events = {match.events[0] for match in score.matches if match.is_right}
     with new_figure(path, (12, 6), overwrite) as figure:
@@ -121,7 +121,7 @@ def draw_demo(demo: "Demo", path: Path, *, overwrite: bool = False) -> None:
         )
 
 
-def _draw_maps(demo: "Demo", moving: Floats, figure: Figure) -> Axes:
+def _draw_maps(demo: Demo, moving: Floats, figure: Figure) -> Axes:
     """Returns the axes above them."""
     _, ranges, angles = figure.subplots(3, sharex=True, height_ratios=[1, 1.3, 1.3])
     grid, times_s = demo.recipe.grid, np.linspace(0, demo.duration_s, len(moving))
@@ -134,7 +134,7 @@ def _draw_maps(demo: "Demo", moving: Floats, figure: Figure) -> Axes:
     return figure.axes[0]
 
 
-def _draw_strokes(demo: "Demo", figure: Figure) -> Axes:
+def _draw_strokes(demo: Demo, figure: Figure) -> Axes:
     """The velocity over time, and each gesture's path. Returns the axes above them."""
     grid = figure.add_gridspec(3, len(demo.truth), height_ratios=[1, 1.3, 1.3])
     bars = figure.add_subplot(grid[0, :])
@@ -154,7 +154,7 @@ def _draw_strokes(demo: "Demo", figure: Figure) -> Axes:
     return bars
 
 
-def _draw_velocity(states: Sequence["HandState"], axes: Axes) -> None:
+def _draw_velocity(states: Sequence[HandState], axes: Axes) -> None:
     for hand in sorted({state.hand for state in states}):
         times_s, *rest = _columns(states, hand)
         for name, speeds, errors, colour in zip("xyz", rest[3:], rest[6:], _AXES, strict=False):
@@ -169,7 +169,7 @@ def _draw_velocity(states: Sequence["HandState"], axes: Axes) -> None:
     axes.set(xlabel="time (s)", ylabel="velocity (m/s)")
 
 
-def _columns(states: Sequence["HandState"], hand: int) -> Floats:
+def _columns(states: Sequence[HandState], hand: int) -> Floats:
     """Time, position, velocity and its error, with NaN to break the line where the hand is gone."""
     own = (state for state in states if state.hand == hand)
     rows = np.array(
@@ -179,8 +179,8 @@ def _columns(states: Sequence["HandState"], hand: int) -> Floats:
 
 
 def draw_track(
-    states: Sequence["HandState"],
-    rig: "Rig",
+    states: Sequence[HandState],
+    rig: Rig,
     radars_m: Floats,
     path: Path,
     *,

@@ -26,7 +26,7 @@ def check_report(folder: Path, *, overwrite: bool = False) -> None:
         check_writable(folder / name, overwrite=overwrite)
 
 
-def write_report(found: "Reproduction", folder: str | Path, *, overwrite: bool = False) -> Path:
+def write_report(found: Reproduction, folder: str | Path, *, overwrite: bool = False) -> Path:
     """Write `report.html` and `report.json`, and return the first."""
     import jinja2
 
@@ -48,7 +48,7 @@ def _encoded(figure: Figure) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _gallery(gallery: "Gallery") -> str:
+def _gallery(gallery: Gallery) -> str:
     rows, columns = len(gallery.rows), len(gallery.columns)
     side_in = 1.5 if columns > 2 else 3.2
     with blank_figure((side_in * columns + 0.4, side_in * rows + 0.5)) as figure:
@@ -66,7 +66,7 @@ def _gallery(gallery: "Gallery") -> str:
         return _encoded(figure)
 
 
-def _confusion(method: "MethodResult") -> str:
+def _confusion(method: MethodResult) -> str:
     side_in = min(2.2 + 0.3 * len(method.labels), 16)
     with blank_figure((side_in, side_in)) as figure:
         plot_confusion(figure.subplots(), np.array(method.confusion), method.labels)

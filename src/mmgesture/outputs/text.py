@@ -24,21 +24,21 @@ if TYPE_CHECKING:
 _MOST_PEOPLE = 40
 
 
-def event_line(event: "Event") -> str:
+def event_line(event: Event) -> str:
     span = f"{event.start_s:7.2f} to {event.end_s:7.2f} s"
     hand = f"  hand {event.hand}" if event.hand else ""
     return f"{span}  {event.gesture:<14} {event.confidence:.0%}{hand}"
 
 
-def event_fields(event: "Event") -> dict[str, object]:
+def event_fields(event: Event) -> dict[str, object]:
     return {name: round(x, 4) if isinstance(x, float) else x for name, x in asdict(event).items()}
 
 
-def event_json(event: "Event") -> str:
+def event_json(event: Event) -> str:
     return json.dumps(event_fields(event))
 
 
-def health_lines(session: "Session") -> Iterator[str]:
+def health_lines(session: Session) -> Iterator[str]:
     for number, health in enumerate(session.live.health, start=1):
         yield (
             f"Radar {number}: {health.frames} frames, {health.lost_frames} lost, "
@@ -46,7 +46,7 @@ def health_lines(session: "Session") -> Iterator[str]:
         )
 
 
-def prompt_lines(prompt: "Prompt", before: "Prompt | None") -> Iterator[str]:
+def prompt_lines(prompt: Prompt, before: Prompt | None) -> Iterator[str]:
     """What has changed."""
     from mmgesture.outputs.guides import guide, sketch
 
@@ -68,7 +68,7 @@ def prompt_lines(prompt: "Prompt", before: "Prompt | None") -> Iterator[str]:
         yield "Go, and then hold still."
 
 
-def demo_lines(demo: "Demo") -> Iterator[str]:
+def demo_lines(demo: Demo) -> Iterator[str]:
     score = demo.score
     radars = "radar" if demo.features else "radars"
     yield f"A simulated person, {demo.distance_m:.1f} m from the {radars} (seed {demo.seed}).\n"
@@ -94,7 +94,7 @@ def _labelled(label: str, texts: Iterable[str]) -> Iterator[str]:
         label = ""
 
 
-def inspection_lines(inspection: "Inspection") -> Iterator[str]:
+def inspection_lines(inspection: Inspection) -> Iterator[str]:
     yield from _labelled("File", inspection.reasons)
     if (s := inspection.settings) is None:
         yield from (f"{name:<20} {value}" for name, value in inspection.facts.items())
@@ -131,7 +131,7 @@ def inspection_lines(inspection: "Inspection") -> Iterator[str]:
             )
 
 
-def calibration_lines(found: "Calibration") -> Iterator[str]:
+def calibration_lines(found: Calibration) -> Iterator[str]:
     yield "Radar 1 is the origin of place and time."
     for number, radar in enumerate(found.as_dict()["radars"][1:], start=2):
         yield (
@@ -141,13 +141,13 @@ def calibration_lines(found: "Calibration") -> Iterator[str]:
         ).format(number=number, **radar)
 
 
-def dataset_line(dataset: "Dataset") -> str:
+def dataset_line(dataset: Dataset) -> str:
     count = len(dataset.people)
     people = {0: "people not known", 1: "1 person"}.get(count, f"{count} people")
     return f"{dataset.path}: {dataset.clip_count} clips of {', '.join(dataset.labels)}; {people}."
 
 
-def report_lines(report: "ClipReport") -> Iterator[str]:
+def report_lines(report: ClipReport) -> Iterator[str]:
     yield f"Accuracy  {report.accuracy:.2%} of {len(report.outcomes)} clips"
     yield f"Data      {report.origin}"
     yield f"Split     {report.split}"
@@ -165,7 +165,7 @@ def report_lines(report: "ClipReport") -> Iterator[str]:
             yield f"  {label:<14} {row[number] / total:7.1%} of {total}"
 
 
-def comparison_lines(found: "Comparison") -> Iterator[str]:
+def comparison_lines(found: Comparison) -> Iterator[str]:
     yield f"Data   {found.data}{'; a quick run, whose figures mean nothing' * found.quick}"
     yield f"Split  {found.split}\n"
     yield f"Table  {'Method':<33}{'Test':<17}{'Paper':>6}  {'Here (95% interval)':<22}Our default"
@@ -185,14 +185,14 @@ def comparison_lines(found: "Comparison") -> Iterator[str]:
             )
 
 
-def _rate(tally: "Tally") -> str:
+def _rate(tally: Tally) -> str:
     return (
         f"{tally.false_triggers} in {tally.hours * 60:.1f} min: {tally.false_per_hour:.1f} an hour"
         f", and under {tally.most_false_per_hour:.1f} with 95% confidence"
     )
 
 
-def stream_lines(report: "StreamReport") -> Iterator[str]:
+def stream_lines(report: StreamReport) -> Iterator[str]:
     threshold, performed, background, spliced, bursts, fired_bursts = report.chosen
     rows = [("Threshold", f"{threshold:g}"), ("Data", report.origin), ("Split", report.split)]
     if performed.gestures:

@@ -118,6 +118,13 @@ RadarFrame = AdcFrame | PointFrame
 Frame = RadarFrame | MapFrame | EchoFrame
 
 
+def checked(frames: Iterable[Frame]) -> Iterable[Frame]:
+    """A recording is checked whole, before any of it is used."""
+    if hasattr(frames, "check"):
+        frames.check()
+    return frames
+
+
 def for_tracking(frames: Iterable[Frame]) -> Iterable[Frame]:
     """A rig's capture found its echoes along with its clocks, and need not be read again."""
     return frames.echo_frames() if hasattr(frames, "echo_frames") else frames

@@ -64,14 +64,14 @@ class Pose:
     def unplaced(self) -> Self:
         return replace(self, x_m=None, y_m=None)
 
-    def relative_to(self, origin: "Pose") -> Self:
+    def relative_to(self, origin: Pose) -> Self:
         """In level axes that stand at `origin` and have its yaw."""
         turned = replace(self, yaw_deg=self.yaw_deg - origin.yaw_deg)
         if not self.is_placed:
             return replace(turned, z_m=self.z_m - origin.z_m)
         return turned.moved_to(turn(origin.yaw_deg) @ (self.position_m - origin.position_m))
 
-    def within(self, origin: "Pose") -> Self:
+    def within(self, origin: Pose) -> Self:
         """The reverse of `relative_to`, for a pose that is placed."""
         turned = replace(self, yaw_deg=self.yaw_deg + origin.yaw_deg)
         return turned.moved_to(self.position_m @ turn(origin.yaw_deg) + origin.position_m)

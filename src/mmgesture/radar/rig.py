@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from mmgesture.radar.radar import Radar
 
 MAX_RADARS = 8
 _LEAST_BASELINE_M = 0.15
-
-Time = TypeVar("Time", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -90,5 +87,5 @@ class Clock:
     start_s: float = 0.0
     drift_ppm: float = 0.0  # positive when its frames are further apart than its settings say
 
-    def __call__(self, own_s: Time) -> Time:
+    def __call__[Time: (float, Floats)](self, own_s: Time) -> Time:
         return self.start_s + own_s * (1 + self.drift_ppm * 1e-6)

@@ -24,7 +24,7 @@ class Memory(NamedTuple):
     is_taught: Mask  # (clip,): from adapt, and not from training
     rehearsal: Floats  # (step, embedding): a stream on which spotting must stay as it is
 
-    def joined(self, later: Self) -> "Memory":
+    def joined(self, later: Self) -> Memory:
         parts: list[Any] = [np.concatenate(pair) for pair in zip(self, later, strict=True)]
         return Memory(*parts)
 

@@ -68,7 +68,7 @@ class Recognizer:
         return {x: max((row[n] for row in each), default=0.0) for n, x in labels if x != NONE}
 
     @property
-    def hands(self) -> Sequence["HandState"]:
+    def hands(self) -> Sequence[HandState]:
         """As several radars last tracked them."""
         return self._feed.hands()
 

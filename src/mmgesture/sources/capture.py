@@ -3,11 +3,11 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from mmgesture.arrays import Words
-from mmgesture.errors import concerning
+from mmgesture.errors import InputError, Trouble, concerning
 from mmgesture.formats.commands import Config
 from mmgesture.radar.frames import AdcFrame, PointFrame
 from mmgesture.radar.point_radar import PointRadar
@@ -16,10 +16,8 @@ from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 from mmgesture.sources.config import Setup
 
-Yielded = TypeVar("Yielded", AdcFrame, PointFrame)
 
-
-class Capture(ABC, Generic[Yielded]):
+class Capture[Yielded: (AdcFrame, PointFrame)](ABC):
     """Frames by iteration or by index."""
 
     path: Path
@@ -37,6 +35,18 @@ class Capture(ABC, Generic[Yielded]):
 
     @abstractmethod
     def _frame(self, index: int) -> Yielded: ...
+
+    @cached_property
+    def troubles(self) -> tuple[Trouble, ...]:
+        from mmgesture.sources.checks import capture_troubles  # which knows each kind of capture
+
+        return tuple(capture_troubles(self))
+
+    def check(self) -> None:
+        """Refuse data that would give wrong events."""
+        for trouble in self.troubles:
+            if trouble.is_fatal:
+                raise InputError(f"{self.path}: {trouble.message}")
 
     def time_s(self, index: int) -> float:
         return index * self.radar.frame_period_s

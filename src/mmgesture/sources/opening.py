@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
-from mmgesture.dsp.plausibility import far_over_near_db
 from mmgesture.errors import InputError, concerning
 from mmgesture.files import read_text
 from mmgesture.formats import infineon
@@ -16,27 +15,25 @@ from mmgesture.formats.cubes import WordArray, holds_words
 from mmgesture.formats.dca1000 import RawFile, Stream
 from mmgesture.formats.kinds import REASONS, Kind, identify
 from mmgesture.formats.packets import open_headered
-from mmgesture.formats.point_log import MAX_POINT_FILE_BYTES
-from mmgesture.formats.point_table import read_point_table
 from mmgesture.formats.recorder import RecorderNotes
 from mmgesture.formats.sdk_cfg import parse_cfg
-from mmgesture.formats.uart import read_uart
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
-from mmgesture.sources.beside import Beside, NoConfigError
+from mmgesture.sources.beside import Beside
 from mmgesture.sources.capture import AdcCapture
 from mmgesture.sources.card import CardCapture
 from mmgesture.sources.cascade import CascadeCapture
 from mmgesture.sources.config import Setup, choices_of, read_any_config, set_up
 from mmgesture.sources.cube import CubeCapture
 from mmgesture.sources.options import Options, RadarOptions, given
+from mmgesture.sources.point_opening import open_points
 from mmgesture.sources.points import PointCapture
+from mmgesture.sources.sample_checks import iq_trouble
 
 log = logging.getLogger(__name__)
 
 AnyCapture = AdcCapture | PointCapture
 
-_SWAPPED_DB = 10.0
 _ONLY_FOR: dict[str, tuple[str, tuple[Kind, ...]]] = {
     "frame_period_s": ("--frame-period is for a file of points", ("uart", "table")),
     "columns": ("--columns is for a table of points", ("table",)),
@@ -74,7 +71,9 @@ class Opener:
                 raise InputError(f"{path}: {message}, and this is none. Drop it.")
         capture: AnyCapture
         if kind in ("uart", "table"):
-            capture = self._points(path, kind)
+            capture = open_points(
+                path, kind, self._options, self._config, self.beside, self._choices
+            )
         elif kind in ("array", "infineon"):
             capture = self._array(path, kind)
         elif kind == "cascade":
@@ -137,52 +136,3 @@ class Opener:
             capture.reasons.append("Its array is flat, so it holds a card's words as they came.")
             return capture
         return CubeCapture(path, setup, stored, axes, is_swapped=options.get("iq_order") == "qi")
-
-    def _points(self, path: Path, kind: Kind) -> PointCapture:
-        options, config, settings, no_config = self._options, None, None, ""
-        with concerning(path):
-            if path.stat().st_size > MAX_POINT_FILE_BYTES:
-                raise InputError("is over 2 GB, and points are held in memory. Split it.")
-            if kind == "uart":
-                found = read_uart(path, options.get("subframe"))
-            else:
-                found = read_point_table(path, options.get("columns"))
-        if (period_s := options.get("frame_period_s")) is not None:
-            PointRadar(period_s)
-        if isinstance(self._config, Radar | PointRadar):
-            settings = self._config.settings
-            if isinstance(self._config, PointRadar):
-                period_s = period_s or self._config.frame_period_s
-        else:
-            try:
-                source = Path(self._config or self.beside.config(path))
-                config = self.beside.read(source, self._choices)
-                settings = config.settings
-            except NoConfigError:
-                no_config = "Name the .cfg with --config."
-            except InputError as error:
-                if self._config and not period_s:
-                    raise
-                no_config = str(error)
-        capture = PointCapture(path, found, settings, period_s, no_config)
-        if capture.dropped_points or capture.damaged_packets > 1:  # the end may cut one
-            log.warning(
-                "%s: left out %d impossible points and %d damaged packets.",
-                *(path, capture.dropped_points, capture.damaged_packets),
-            )
-        if config:
-            capture.config = config
-            capture.reasons.append(f"Chirps from {source.name} ({config.kind}).")
-        return capture
-
-
-def iq_trouble(capture: AdcCapture) -> str | None:
-    if capture.radar.settings.sampling == "real":
-        return None
-    if (excess_db := far_over_near_db(capture[0])) < _SWAPPED_DB:
-        return None
-    is_qi = capture.radar.layout.q_first and not isinstance(capture, CubeCapture)
-    return (
-        f"the farthest ranges are {excess_db:.0f} dB stronger than the nearest, as when I "
-        f"and Q are swapped. Try --iq-order {'iq' if is_qi else 'qi'}."
-    )

@@ -40,7 +40,7 @@ class RigCapture:
             self.clocks = self._given_clocks(list(start_s))
 
     @cached_property
-    def survey(self) -> "Survey":
+    def survey(self) -> Survey:
         """Reads every frame."""
         from mmgesture.tracking.alignment import Survey  # slow to load, and one radar needs none
 
@@ -63,6 +63,11 @@ class RigCapture:
                 )
             clocks.append(clock or Clock())
         return tuple(clocks)
+
+    def check(self) -> None:
+        """Refuse data that would give wrong events."""
+        for capture in self.captures:
+            capture.check()
 
     def _given_clocks(self, start_s: list[float]) -> tuple[Clock, ...]:
         first, *others = self.captures

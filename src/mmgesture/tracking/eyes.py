@@ -56,7 +56,7 @@ class Eye:
         local = np.array([x, np.sqrt(np.maximum(1 - x * x - z * z, 0.01)), z]) * echoes["range_m"]
         return np.asarray(local.T @ self.view.axes)
 
-    def locate(self, other: "Eye") -> float:
+    def locate(self, other: Eye) -> float:
         """Two radars that see one thing are apart by the difference of their rays. Each pairing
         of their nearest sightings votes, and wrong pairings scatter. Returns how far it moved.
         """

@@ -38,7 +38,7 @@ class HandState:
     position_error_m: Floats
     velocity_error_mps: Floats
     # Only in the first state of a new hand: its states from before it was known to be one.
-    earlier: tuple["HandState", ...] | None = None
+    earlier: tuple[HandState, ...] | None = None
 
 
 class Tracker:

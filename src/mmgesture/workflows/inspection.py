@@ -10,7 +10,7 @@ from mmgesture.arrays import Complexes, Floats
 from mmgesture.dsp import transforms
 from mmgesture.dsp.angles import angle_transform
 from mmgesture.dsp.peaks import Peak, find_peaks
-from mmgesture.errors import InputError
+from mmgesture.errors import InputError, Trouble
 from mmgesture.formats.cascade import is_index, read_index
 from mmgesture.formats.cascade_calibration import is_calibration, read_calibration
 from mmgesture.formats.commands import Choices, Config
@@ -19,11 +19,11 @@ from mmgesture.radar.resolution import HAND_LIMITS, Resolution
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.settings import ChirpSettings
 from mmgesture.sources.capture import AdcCapture
+from mmgesture.sources.checks import config_troubles
 from mmgesture.sources.config import choices_of, read_any_config
 from mmgesture.sources.options import Options
 from mmgesture.sources.points import PointCapture
 from mmgesture.sources.rig_capture import RigOpener
-from mmgesture.workflows.diagnosis import Trouble, config_troubles, point_troubles, sample_troubles
 
 _SETTINGS = (
     *("samples_per_chirp", "loops", "tx_count", "rx_count", "frame_period_s"),
@@ -140,15 +140,11 @@ def inspect(
     capture = RigOpener(rig, options).one(radar_index)(path)
     if not -len(capture) <= frame < len(capture):
         raise InputError(f"{path}: has frames 0 to {len(capture) - 1}, and no frame {frame}.")
-    # That the card recorded shows that samples were sent.
-    troubles = list(config_troubles(capture.config, is_raw=False)) if capture.config else []
     if isinstance(capture, PointCapture):
         found = Inspection(capture.settings, points=capture)
-        troubles += point_troubles(capture)
     else:
         found = Inspection(capture.radar.settings, _view(capture, frame % len(capture)))
-        troubles += sample_troubles(capture)
-    return replace(found, kind=kind, reasons=tuple(capture.reasons), troubles=tuple(troubles))
+    return replace(found, kind=kind, reasons=tuple(capture.reasons), troubles=capture.troubles)
 
 
 def _view(capture: AdcCapture, index: int) -> FrameView:

@@ -155,7 +155,7 @@ def _in_turn(rounds: Iterable[Iterable[RadarFrame]], rig: Rig) -> Iterator[Radar
         begun_s = min(next_s.values())
 
 
-def _ahead(frames: Iterable[RadarFrame]) -> Generator[RadarFrame, None, None]:
+def _ahead(frames: Iterable[RadarFrame]) -> Generator[RadarFrame]:
     """Made by another thread, so that reading or simulating does not upset the pace."""
     jobs = itertools.repeat(partial(next, iter(frames), None))
     with ThreadPoolExecutor(1) as pool:

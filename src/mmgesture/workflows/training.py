@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from mmgesture.datasets.splits import Split, testing_splits
 from mmgesture.datasets.store import Dataset
@@ -15,8 +15,6 @@ from mmgesture.recognition.model import Model
 
 if TYPE_CHECKING:
     from mmgesture.learning.trainer import Epoch
-
-Report = TypeVar("Report")
 
 
 def train(dataset: Dataset, **options: Any) -> Model:
@@ -49,7 +47,7 @@ def _named(part: Dataset, model: Model) -> tuple[Outcome, ...]:
     return evaluate(part, model).outcomes if part.clip_count else ()
 
 
-def _folds(
+def _folds[Report](
     dataset: Dataset,
     test: Callable[[Dataset, Model], Report],
     *,
@@ -57,7 +55,7 @@ def _folds(
     folds: int = 4,
     seed: int = 0,
     on_fold: Callable[[str], None] | None = None,
-    progress: Callable[["Epoch"], None] | None = None,
+    progress: Callable[[Epoch], None] | None = None,
     **options: Any,
 ) -> tuple[str, list[Report]]:
     """The split in words, and each part's test of a model that was trained without it.
@@ -81,8 +79,8 @@ def _folds(
     return description, reports
 
 
-def _fold(
+def _fold[Report](
     split: Split, test: Callable[[Dataset, Model], Report], options: dict[str, Any]
-) -> tuple[Report, list["Epoch"]]:
+) -> tuple[Report, list[Epoch]]:
     epochs: list[Epoch] = []
     return test(split.held_out, train(split.kept, progress=epochs.append, **options)), epochs

@@ -32,7 +32,7 @@ HARDER: dict[str, Callable[[Setting], Setting]] = {
 class Method(NamedTuple):
     name: str
     features: str  # a key of RECIPES
-    architecture: "Architecture | None"
+    architecture: Architecture | None
     preset: str
     merges: bool = False
 

@@ -1,89 +1,30 @@
-"""What is likely wrong with a capture or a configuration, and what to do about it."""
+"""What is wrong with a recording of samples, and what to do about it."""
 
 import contextlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mmgesture.arrays import Words
 from mmgesture.dsp import plausibility
-from mmgesture.errors import InputError
-from mmgesture.formats.commands import Choices, Config
+from mmgesture.dsp.plausibility import far_over_near_db
+from mmgesture.errors import InputError, Trouble
+from mmgesture.formats.commands import Choices
 from mmgesture.formats.config_text import CHIRP_KINDS
 from mmgesture.radar.frames import AdcFrame
-from mmgesture.radar.settings import SPEED_OF_LIGHT_MPS, ChirpSettings
+from mmgesture.radar.settings import ChirpSettings
 from mmgesture.sources.beside import Beside
 from mmgesture.sources.capture import AdcCapture
 from mmgesture.sources.card import CardCapture
-from mmgesture.sources.opening import iq_trouble
-from mmgesture.sources.points import PointCapture
+from mmgesture.sources.cube import CubeCapture
 
 _SAMPLED_BYTES = 32 << 20
-_STALE = 0.025  # on top of their rounding
+_SWAPPED_DB = 10.0
 _PACKET_WORDS = 364  # half a packet, since frames cut them
 _CLIPPED_SHARE, _DEAD_DB = 1e-3, 20.0
 _ALIKE = 0.5
-
-
-@dataclass(frozen=True)
-class Trouble:
-    kind: str
-    message: str  # with its remedy
-
-
-def config_troubles(config: Config, *, is_raw: bool = True) -> Iterator[Trouble]:
-    stale, settings = [], config.settings
-    # The visualizer takes the wavelength at the start of the sweep, and 80% of the ranges.
-    longer = SPEED_OF_LIGHT_MPS / settings.start_frequency_hz / settings.wavelength_m
-    factors = {"frame_period_ms": 1e3, "max_range_m": 0.8, "range_resolution_m": 1}
-    for name, claimed in config.claims.items():
-        actual = factors.get(name, longer) * getattr(settings, name.replace("_ms", "_s"))
-        if abs(claimed - actual) > _STALE * actual + (0.0005 if name.endswith("_m") else 0.01):
-            stale.append(f"{name} {claimed:g}, not {actual:.3g}")
-    if stale:
-        yield Trouble(
-            "stale_comments",
-            f"The header's comments are stale: they give {'; '.join(stale)}. Only the commands "
-            "count, so trust the figures here.",
-        )
-    if is_raw and not config.streams_adc:
-        yield Trouble(
-            "streaming_off",
-            "lvdsStreamCfg sends no samples to a capture card. To record them with TI's demo, "
-            "set it to -1 0 1 0.",
-        )
-    if config.has_test_source:
-        yield Trouble(
-            "test_source",
-            "The test source is on, so the samples are the chip's own synthetic targets. Turn it "
-            "off in mmWave Studio, and record again.",
-        )
-
-
-def point_troubles(capture: PointCapture) -> Iterator[Trouble]:
-    if capture.damaged_packets or capture.missing_frames:
-        yield Trouble(
-            "damaged_packets",
-            f"Damaged packets: {capture.damaged_packets}. Missing frames: {capture.missing_frames}."
-            " A cut packet at the end is usual. Otherwise "
-            "turn off the heat maps in guiMonitor, or read the port more often.",
-        )
-    if capture.dropped_points:
-        yield Trouble(
-            "impossible_points",
-            f"{capture.dropped_points} points are physically impossible, and were dropped. They "
-            "usually come from damaged packets.",
-        )
-    if not len(capture.points):
-        yield Trouble(
-            "no_points", "No frame has a point. Turn them on in guiMonitor, or lower cfarCfg."
-        )
-    try:
-        _ = capture.radar
-    except InputError as error:
-        yield Trouble("incomplete", str(error).replace(f"{capture.path}:", "It", 1))
 
 
 def sample_troubles(capture: AdcCapture) -> Iterator[Trouble]:
@@ -201,3 +142,15 @@ def _channel_troubles(frames: list[AdcFrame]) -> Iterator[Trouble]:
                     f"{kind}{number} is dead: {min(below_db, 99):.0f} dB weaker than the others. "
                     "Check channelCfg, --lanes, the ribbon cable and the antenna.",
                 )
+
+
+def iq_trouble(capture: AdcCapture) -> str | None:
+    if capture.radar.settings.sampling == "real":
+        return None
+    if (excess_db := far_over_near_db(capture[0])) < _SWAPPED_DB:
+        return None
+    is_qi = capture.radar.layout.q_first and not isinstance(capture, CubeCapture)
+    return (
+        f"the farthest ranges are {excess_db:.0f} dB stronger than the nearest, as when I "
+        f"and Q are swapped. Try --iq-order {'iq' if is_qi else 'qi'}."
+    )
