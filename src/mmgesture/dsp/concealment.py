@@ -28,3 +28,8 @@ def concealed(frame: AdcFrame) -> AdcFrame:
         blocks[row[has], column[has]] = blocks[source[has], column[has]]
         row, column = row[~has], column[~has]
     return replace(frame, words=blocks.ravel())
+
+
+def mended(frame: AdcFrame) -> AdcFrame:
+    """The frame that features are made of."""
+    return concealed(frame)
