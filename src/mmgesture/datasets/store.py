@@ -2,7 +2,8 @@
 
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
@@ -10,17 +11,19 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, Recipe
-from mmgesture.files import parse_header, staged
+from mmgesture.files import check_writable, parse_header, staged
 from mmgesture.parallel import run_many
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.segments import NONE, Segment
 
 _INDEX = "dataset.json"
+_LOCK = ".lock"
 
 Progress = Callable[[int, int], None]  # done, total
 
@@ -43,6 +46,11 @@ class Recording(BaseModel, frozen=True):
     segments: tuple[Segment, ...]
     resolution: Resolution | None = None  # of the radar; ready-made maps have none
     number: int = Field(default=0, ge=0)  # names its file
+
+    @property
+    def key(self) -> tuple[int, str]:
+        """What tells it from others in its data set, where a number can be used again."""
+        return self.number, self.name
 
     @property
     def duration_s(self) -> float:
@@ -114,20 +122,55 @@ class Dataset:
             dataset = cls(folder, origin, recipe, tuple(recordings))._saved()
         return replace(dataset, path=Path(path))
 
+    def lock(self) -> FileLock:
+        """Held while the index is changed. Whoever holds it may take it again."""
+        return FileLock(self.path.resolve() / _LOCK, is_singleton=True)
+
     def with_takes(self, takes: Iterable[Take]) -> Self:
-        """Store some more. The index is replaced last, so an interruption loses nothing else."""
-        recordings = list(self.recordings)
-        first = max((item.number for item in recordings), default=-1) + 1
-        for number, made in enumerate(map(_Packed.of, takes), start=first):
-            with staged(_file(self.path, number), overwrite=True) as scratch:
-                scratch.write_bytes(made.data)
-            recordings.append(made.numbered(number))
-        return self.subset(recordings)._saved()
+        """Store some more, after whatever is on disk by now. Gives this view, with them last.
+
+        The index is replaced last, so an interruption loses nothing else.
+        """
+        packed, added = list(map(_Packed.of, takes)), []
+        with self._stored() as stored:
+            first = max((item.number for item in stored.recordings), default=-1) + 1
+            for number, made in enumerate(packed, start=first):
+                with staged(_file(self.path, number), overwrite=True) as scratch:
+                    scratch.write_bytes(made.data)
+                added.append(made.numbered(number))
+            stored.subset([*stored.recordings, *added])._saved()
+        return self.subset([*self.recordings, *added])
+
+    def without(self, recordings: Iterable[Recording]) -> Self:
+        """Delete these from the disk, and no others. One that is gone already is passed over."""
+        keys = {item.key for item in recordings}
+        with self._stored() as stored:
+            stored.subset(item for item in stored.recordings if item.key not in keys)._saved()
+            for item in stored.recordings:
+                if item.key in keys:
+                    _file(self.path, item.number).unlink(missing_ok=True)
+        return self.subset(item for item in self.recordings if item.key not in keys)
 
     def without_last(self) -> Self:
-        shorter = self.subset(self.recordings[:-1])._saved()
-        _file(self.path, self.recordings[-1].number).unlink()
-        return shorter
+        """Delete this view's last recording from the disk."""
+        return self.without(self.recordings[-1:])
+
+    def with_recordings_replaced(self, recordings: Iterable[Recording]) -> Self:
+        """Store new labels or people for these. One that is gone already stays gone."""
+        changed = {item.key: item for item in recordings}
+        with self._stored() as stored:
+            stored.subset(changed.get(item.key, item) for item in stored.recordings)._saved()
+        return self.subset(changed.get(item.key, item) for item in self.recordings)
+
+    @contextmanager
+    def _stored(self) -> Iterator[Self]:
+        """All that is on disk, of which this may be a part, or an outdated view."""
+        check_writable(self.path / _INDEX, overwrite=True)
+        with self.lock():
+            stored = self.open(self.path) if self.is_at(self.path) else self.subset([])
+            if stored.recipe != self.recipe:
+                raise InputError(f"{self.path}: now holds other features. Open it again.")
+            yield stored
 
     def _saved(self) -> Self:
         index = _Index(origin=self.origin, recipe=self.recipe, recordings=self.recordings)
