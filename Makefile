@@ -1,8 +1,20 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+is_version = -c 'import sys; sys.exit(not sys.version.startswith("$1."))' 2>/dev/null
+# The first Python of that version, wherever its own installers, uv or pyenv put it.
+find_python = $(or $(shell for each in python$1 python3 python \
+	"$$(py -$1 -c 'import sys; print(sys.executable)' 2>/dev/null)" \
+	"$$(uv python find --system $1 2>/dev/null)" \
+	"$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/$1*/bin/python; \
+	do "$$each" $(is_version) && echo "$$each" && break; done), \
+	$(error This needs Python $1: get it from python.org, or run "uv python install $1"))
+PYTHON ?= $(call find_python,$(VERSION))
 VENV ?= .venv
-BIN = $(VENV)/bin
+BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DATA ?= ../shared/data
 MODELS = src/mmgesture/recognition/models
+
+# Or every process that a test starts would compile PyTorch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs accuracy-measured accuracy-people accuracy-int8
 .PHONY: hand6 dual8 hand6-points arm10
@@ -20,14 +32,14 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 fuzz: $(VENV)/.installed-dev
-	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python -m pip install --quiet --group fuzz
 	for parser in cfg log json xml card pcap array uart table index toml manifest motion; do \
 		$(BIN)/python tests/fuzzing.py $$parser -max_total_time=600 || exit; done
 
-# The peers get an environment of their own; mmwcore needs Python 3.12.
-benchmark: .venv-peers/.installed $(VENV)/.installed-dev
-	.venv-peers/bin/python benchmarks/maps.py
-	.venv-peers/bin/python benchmarks/points.py
+benchmark: .venv-mmwcore/.installed $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet --group peers
+	$(BIN)/python benchmarks/maps.py
+	$(BIN)/python benchmarks/points.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/reading.py
 
@@ -48,8 +60,8 @@ accuracy-people: $(VENV)/.installed-dev
 accuracy-int8: build/arm10-set $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/int8.py $<
 
-build/motion build/mhomeges:
-	$(PYTHON) -m tarfile --extract $(DATA)/$(@F).tar.xz build
+build/motion build/mhomeges: | $(VENV)/.installed
+	$(BIN)/python -m tarfile --extract $(DATA)/$(@F).tar.xz build
 
 hand6: build/hand6-scenes $(VENV)/.installed-dev
 	$(BIN)/mmgesture train $< --out $(MODELS)/$@.mmg --epochs 7 --no-augment --threshold 0.8 --overwrite
@@ -75,16 +87,18 @@ arm10: build/arm10-set $(VENV)/.installed-dev
 build/arm10-set: | build/mhomeges $(VENV)/.installed
 	$(BIN)/mmgesture import build/mhomeges $@ --layout mhomeges
 
-$(VENV)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -e .
+# An environment of another version of Python is made afresh.
+$(VENV)/.installed: pyproject.toml .python-version
+	@$(BIN)/python $(call is_version,$(VERSION)) || "$(PYTHON)" -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade -e .
 	touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
-	$(BIN)/python -m pip install --quiet --no-compile -r requirements-dev.txt -e ".[train,cluster]"
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --upgrade --no-compile --group dev -e ".[train,cluster]"
 	touch $@
 
-.venv-peers/.installed: benchmarks/requirements.txt pyproject.toml
-	python3.12 -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet -r $< -e .
+# mmwcore runs on Python 3.12 alone, so it is timed in a process of its own.
+.venv-mmwcore/.installed: pyproject.toml | $(VENV)/.installed
+	"$(call find_python,3.12)" -m venv $(@D)
+	$(BIN)/python -m pip --python $(@D) install --quiet --group mmwcore
 	touch $@

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from peer_process import peer_calls
 from peers import MAP_PEERS, angle_bins, scipy_real_maps
 from timing import Calls, line_radar, plant, report
 
@@ -43,7 +44,7 @@ def contenders(*shape: int, is_real: bool = False) -> Calls:
         return extractor(mmgesture.AdcFrame(radar, 0, own)).range_angle
 
     peers = {"SciPy, real samples": scipy_real_maps} if is_real else MAP_PEERS
-    calls = {"mmgesture": ours} | {x: partial(build(*shape), words) for x, build in peers.items()}
+    calls = {"mmgesture": ours} | peer_calls(peers, shape, words)
     for name, call in calls.items():
         if divmod(call().argmax(), angles) != (RANGE_BIN, (SINE + 1) * angles / 2):
             sys.exit(f"{name} misses the planted target on {shape}")

@@ -5,9 +5,9 @@ azimuth. PointDetector also removes clutter, interpolates the angles and gives e
 """
 
 import sys
-from functools import partial
 
 import numpy as np
+from peer_process import peer_calls
 from peers import POINT_PEERS
 from timing import Calls, line_radar, plant, report
 
@@ -54,7 +54,7 @@ def contenders(*shape: int) -> Calls:
         return points.range_bin, points.doppler_bin, points.azimuth_deg
 
     calls = {"mmgesture": ours}
-    calls |= {name: partial(build(*shape), frame.words) for name, build in POINT_PEERS.items()}
+    calls |= peer_calls(POINT_PEERS, shape, frame.words)
     for name, call in calls.items():
         range_bin, doppler_bin, azimuth_deg = call()
         cells = set(zip(range_bin, doppler_bin, strict=True))

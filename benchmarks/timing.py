@@ -3,11 +3,11 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
+from peer_process import PeerProcess, turn_ms
 
 import mmgesture
 from mmgesture.radar.settings import DDF_CT_SETTINGS
@@ -20,7 +20,7 @@ ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
     "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
 }
-TURNS, CALLS_PER_TURN = 20, 10
+TURNS = 20
 
 Calls = dict[str, Callable[[], object]]
 
@@ -58,10 +58,7 @@ def median_ms(calls: Calls) -> list[float]:
     # Short turns: long enough to warm the caches, short enough to share the machine's moods.
     for _ in range(TURNS):
         for name, call in calls.items():
-            for _ in range(CALLS_PER_TURN):
-                start_s = time.perf_counter()
-                call()
-                times_ms[name].append((time.perf_counter() - start_s) * 1e3)
+            times_ms[name] += call.turn_ms() if isinstance(call, PeerProcess) else turn_ms(call)
     return [float(np.median(times)) for times in times_ms.values()]
 
 

@@ -206,10 +206,10 @@ class _Actor:
         if distance_m < 1e-6:
             self.wait(rng.uniform(0.7, 2.0))
         elif person.transit == "hidden":
-            fade_s = rng.choice([0, rng.uniform(0.05, 0.4)])
+            fade_s = float(rng.choice([0, rng.uniform(0.05, 0.4)]))
             self.wait(rng.uniform(0, 0.6))
             self._fade(0, fade_s)
-            self._go(start_m, rng.choice([0, rng.uniform(0.3, 1.2)], p=[0.25, 0.75]), None)
+            self._go(start_m, float(rng.choice([0, rng.uniform(0.3, 1.2)], p=[0.25, 0.75])), None)
             self._fade(1, fade_s)
             # A hand that jumps back into view needs a moment, or two gestures would run together.
             since_s = self.now_s - (self.segments[-1].end_s if self.segments else 0)
