@@ -22,6 +22,7 @@ from mmgesture.dsp.concealment import concealed
 from mmgesture.formats import card_protocol as protocol
 from mmgesture.formats.sdk_cfg import firmware_lines
 from mmgesture.formats.uart import PacketReader, read_uart
+from mmgesture.workflows import starter
 
 bench = pytest.importorskip("bench_board", reason="needs pseudo-terminals")
 
@@ -337,13 +338,27 @@ def test_init_writes_every_command_of_tis_own_configuration(board, shared, comma
         sorted({(line.split()[0], len(line.split())) for line in firmware_lines(path.read_text())})
         for path in (tmp_path / "rig-radar1.cfg", shared / "captures/configs/sdk-cfg" / theirs)
     )
-    assert ours == tis
+    # TI's file is for the xwr68xx image. The AOP runs an xwr64xx one, which has no BPM.
+    assert ours == [x for x in tis if x[0] != "bpmCfg" or board != "iwr6843aop"]
     assert mmgesture.inspect(tmp_path / "rig-radar1.cfg").shortfalls == []
     factors = mmgesture.load_radar(tmp_path / "rig-radar1.cfg").channel_factors
     assert factors[:4].tolist() == list(mmgesture.load_board(board).rx_signs or [1] * 4)
     assert mmgesture.LiveRig(tmp_path / "rig.toml").rig.radars[0].sees_height == (
         "1642" not in board
     )
+
+
+@pytest.mark.parametrize("board", starter.BOARDS)
+def test_init_writes_bpm_cfg_only_for_the_images_that_know_it(board, tmp_path):
+    mmgesture.init_rig(tmp_path / "rig.toml", [board], command_ports=["a"], data_ports=["b"])
+    has_it = "bpmCfg" in (tmp_path / "rig-radar1.cfg").read_text()
+    assert has_it == (board in ("awr1642", "iwr6843isk"))
+
+
+def test_an_image_without_bpm_need_not_be_told_that_it_is_off(desk):
+    cfg = CFG.replace("calibData", "bpmCfg -1 0 0 1\ncalibData")
+    with mmgesture.LiveRig(desk(cfg=cfg, answers=unknown("bpmCfg")).rig) as live:
+        assert next(iter(live)).words[0] == 1
 
 
 def test_two_cards_get_their_own_ports_and_bands_or_a_warning(tmp_path, caplog):
@@ -370,7 +385,9 @@ def test_no_address_is_assumed(tmp_path):
         mmgesture.LiveRig(tmp_path / "rig.toml")
 
 
-@pytest.mark.parametrize(("side", "verdict"), [(1, None), (-1, "moved? the opposite way")])
+@pytest.mark.parametrize(
+    ("side", "verdict"), [(1, None), (-1, "the opposite way. If .* upside down")]
+)
 def test_doctor_confirms_the_axes_from_a_hand(side, verdict, tmp_path):
     """The hand goes left from 2.5 s on, and up from 6.5 s on."""
     times_s = np.arange(0, 12, 0.05)

@@ -13,6 +13,7 @@ from mmgesture.errors import DeviceError
 
 COMMAND_BAUD, DATA_BAUD = 115_200, 921_600
 _PROMPT = re.compile(r"\w+:/>\s*$")
+_BPM_OFF = re.compile(r"bpmCfg \S+ 0 ")
 _POLL_S, _REPLY_S, _START_S = 0.004, 1.5, 5.0
 _REMEDIES = {
     "calibData": "Firmware before SDK 3.5 lacks it, so remove that line.",
@@ -103,6 +104,8 @@ class Console:
         if "Done" in reply and "Error" not in reply:
             return
         if "not recognized" in reply and "Error" not in reply:
+            if _BPM_OFF.match(line):
+                return  # an image without BPM has it off already
             remedy = _REMEDIES.get(word, "Use a configuration for this firmware's SDK.")
             raise DeviceError(f"the firmware does not know {word}. {remedy}")
         remedy = "Check its values against the board and its SDK."

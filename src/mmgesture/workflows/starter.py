@@ -25,6 +25,7 @@ BOARDS = {
     "iwr6843aop": (60e9, (0, 1, 2)),
     "iwr6843ods": (60e9, (0, 1, 2)),
 }
+_NEED_BPM_CFG = ("awr1642", "iwr6843isk")  # the other boards' firmware images do not know it
 _BAND_HZ, _SWEPT_SHARE = 4e9, 0.9
 _RAMP_S, _LOOP_S = 60e-6, 390e-6
 
@@ -105,7 +106,7 @@ def _commands(radar: Radar, *, for_points: bool) -> list[str]:
     name, fastest_mps = radar.board.name, radar.settings.max_velocity_mps
     return [
         f"lowPower 0 {name == 'awr1642':d}",
-        *([] if name.startswith("awr1843") else ["bpmCfg -1 0 0 1"]),
+        *(["bpmCfg -1 0 0 1"] if name in _NEED_BPM_CFG else []),
         f"guiMonitor -1 {for_points:d} 0 0 0 0 0",
         "cfarCfg -1 0 2 8 4 3 0 12 0",
         "cfarCfg -1 1 0 4 2 3 1 12 1",
