@@ -262,7 +262,7 @@ def test_a_clip_in_which_nothing_moves_is_asked_for_again(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "step", ["numpy.savez_compressed", "pathlib.Path.write_text", "csv.DictWriter"]
+    "step", ["numpy.savez_compressed", "pathlib.Path.write_text", "csv.writer"]
 )
 def test_a_full_disk_ends_the_recording_and_keeps_what_was_finished(step, tmp_path, monkeypatch):
     def full(*_, **__):

@@ -3,6 +3,7 @@ import json
 import re
 import socket
 import threading
+import time
 from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
@@ -91,6 +92,28 @@ def test_events_reach_one_client_while_another_reads_nothing(tmp_path):
             with socket_to(url, "/events") as client:
                 names = iter(lambda: json.loads(client.recv(30))["gesture"], None)
                 assert all(MARKUP in names for _ in range(2))
+
+
+def test_stopping_with_a_stalled_client_is_quiet(tmp_path, monkeypatch, caplog):
+    def narrow(*_):
+        listener = socket.create_server(("127.0.0.1", 0))
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024)
+        return listener
+
+    monkeypatch.setattr(server, "_listen", narrow)
+    monkeypatch.setattr(server, "_VIEW_S", 0.001)
+    with socket.socket() as stuck:
+        with running(tmp_path) as url:
+            stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            stuck.connect(("127.0.0.1", urlsplit(url).port))
+            stuck.sendall(
+                f"GET /view HTTP/1.1\r\nHost: {urlsplit(url).netloc}\r\nUpgrade: websocket\r\n"
+                f"Connection: Upgrade\r\nSec-WebSocket-Key: {'A' * 22}==\r\n"
+                "Sec-WebSocket-Version: 13\r\n\r\n".encode()
+            )
+            assert b"101" in stuck.recv(20)
+            time.sleep(1.5)
+        assert [x.getMessage() for x in caplog.records if x.levelname == "ERROR"] == []
 
 
 def lit_share(page, canvas):

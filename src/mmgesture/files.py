@@ -3,16 +3,20 @@
 import json
 import os
 import re
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from mmgesture.errors import InputError
+from mmgesture.inputs import refuse_input
 
 MAX_TEXT_BYTES = 1 << 20
+_SCRATCH = re.compile(r"(\.partial-\w{8})(\.lock)?")
 _DOCUMENT_ERRORS = (
     *(ValueError, TypeError, AttributeError, IndexError),
     *(ArithmeticError, SyntaxError, RecursionError),
@@ -87,7 +91,9 @@ def check_writable(path: Path, *, overwrite: bool = False) -> None:
     parent = next(folder for folder in path.resolve().parents if folder.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise InputError(f"{path}: cannot be written, since {parent} is not a writable folder.")
+    refuse_input(path)
     if path.is_dir():
+        _sweep(path)
         if any(path.iterdir()):
             raise InputError(f"{path}: is a folder that is not empty. Choose another name.")
     elif path.exists() and not overwrite:
@@ -100,9 +106,39 @@ def staged(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     check_writable(path, overwrite=overwrite)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        scratch = Path(folder) / path.name
-        yield scratch
+    _sweep_once(path.parent)
+    with _owning(folder := path.with_name(f".partial-{secrets.token_hex(4)}"), wait_s=-1):
+        folder.mkdir()
+        yield (scratch := folder / path.name)
+        refuse_input(path)  # which the work may have read meanwhile
         if path.is_dir():
             path.rmdir()
+        elif path.exists():
+            shutil.copymode(path, scratch)
         scratch.replace(path)
+
+
+@contextmanager
+def _owning(folder: Path, wait_s: float) -> Iterator[None]:
+    """Holds a scratch folder's lock, which ends with its process, and then removes both."""
+    from filelock import FileLock  # slow to load
+
+    lock = FileLock(folder.with_suffix(".lock"), wait_s)
+    lock.acquire()
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+
+
+def _sweep(folder: Path) -> None:
+    """Remove the scratch folders of processes that were killed."""
+    for name in {m[1] for x in folder.glob(".partial-*") if (m := _SCRATCH.fullmatch(x.name))}:
+        with suppress(OSError), _owning(folder / name, wait_s=0):  # a timeout is an OSError
+            pass
+
+
+_sweep_once = cache(_sweep)

@@ -8,8 +8,9 @@ import sys
 
 import typer
 
-from mmgesture.cli import captures, devices, learning, papers, rigs
+from mmgesture.cli import captures, devices, learning, papers, rigs, shared
 from mmgesture.errors import InputError
+from mmgesture.inputs import guarding_inputs
 
 app = typer.Typer(
     help="Hand gestures from a millimetre-wave radar.",
@@ -18,29 +19,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(captures.demo)
-app.command()(captures.inspect)
-app.command()(captures.recognize)
-app.command()(rigs.track)
-app.command()(rigs.calibrate)
-app.command()(captures.export)
-app.command()(captures.simulate)
-app.command("import")(learning.import_)
-app.command()(learning.train)
-app.command()(learning.evaluate)
-app.command()(learning.adapt)
-app.command()(learning.quantize)
-app.command()(papers.reproduce)
-app.command()(devices.init)
-app.command()(devices.doctor)
-app.command()(devices.replay)
-app.command()(devices.record)
-app.command()(devices.live)
+for command in (
+    *(captures.demo, captures.inspect, captures.recognize, rigs.track, rigs.calibrate),
+    *(captures.export, captures.simulate, learning.import_, learning.train, learning.evaluate),
+    *(learning.adapt, learning.quantize, papers.reproduce),
+    *(devices.init, devices.doctor, devices.replay, devices.record, devices.live),
+):
+    app.command(command.__name__.rstrip("_"))(guarding_inputs()(command))
 
 
 def main() -> None:
     gc.set_threshold(50_000)  # or a tenth of the start goes on sweeping the libraries' objects
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    shared.on_stop(signal.default_int_handler)  # so that scratch files are removed
     logging.basicConfig(format="warning: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels are any text, and consoles not

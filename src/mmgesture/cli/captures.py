@@ -218,7 +218,7 @@ def simulate(
     if len(loaded.radars) > 1:
         paths = mmgesture.write_captures(out, scene, loaded, **how)
     else:
-        paths = [mmgesture.write_capture(out, scene, loaded.raw_radars[0], **how)]
+        paths = [mmgesture.write_capture(out, scene, loaded, **how)]
     boards = " and ".join(each.board.name for each in loaded.raw_radars)
     summary = f"{len(scene.truth)} gestures in {scene.duration_s:.1f} s, {boards}"
     show([f"{' '.join(map(str, paths))}: {summary}."])

@@ -107,6 +107,7 @@ def replay(
         )
     served = mmgesture.Replay(frames, frames.rig, loop=loop, lost_share=lose, late_share=reorder)
     served.write_rig(write_rig, overwrite=overwrite)
+    next(iter(frames), None)  # a client would give up while the kernels compile
     note(f"Waiting for: mmgesture live --rig {write_rig}")
     served.serve()
 
@@ -213,7 +214,7 @@ def _running(session: Session, host: str | None, port: int | None) -> Iterator[N
 
             note(f"Page: {stack.enter_context(closing(Page(session, host, port))).url}")
         stack.enter_context(session.live)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: session.live.stop())
+        signal.signal(signal.SIGINT, stop := lambda *_: session.live.stop())
+        shared.on_stop(stop)
         note("Running. Ctrl-C stops it.")
         yield

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -130,6 +132,13 @@ def numbers[Number: (int, float)](
         return list(map(kind, names(listed)))
     except ValueError:
         raise InputError(f"{rule}, and not {listed!r}.") from None
+
+
+def on_stop(handler: Callable[[int, Any], object]) -> None:
+    """For kill, and for a terminal that closes, unless nohup has made that harmless."""
+    signal.signal(signal.SIGTERM, handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, handler)
 
 
 def show(lines: Iterable[str]) -> None:

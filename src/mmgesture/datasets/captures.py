@@ -1,7 +1,7 @@
 """Data sets from labelled captures: in folders, or listed in a manifest."""
 
 import glob
-import itertools
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from mmgesture.datasets.takes import make_take
 from mmgesture.errors import InputError, concerning
 from mmgesture.features.recipes import Recipe, VelocityRecipe, default_recipe
 from mmgesture.formats.cascade import is_cascade
-from mmgesture.formats.dca1000 import is_continuation
+from mmgesture.formats.dca1000 import is_continuation, recording_name
 from mmgesture.formats.infineon import find_recording
 from mmgesture.formats.manifest import read_manifest
 from mmgesture.radar.rig import Rig
@@ -26,6 +26,8 @@ from mmgesture.sources.opening import AnyCapture
 from mmgesture.sources.options import Options
 from mmgesture.sources.rig import PAPER_RIG
 from mmgesture.sources.rig_capture import RigCapture, RigOpener
+
+log = logging.getLogger(__name__)
 
 MAX_CLIP_S = 120.0
 _KINDS = ((".bin", ".pcap", ".pcapng"), (".dat",), (".npy", ".npz", ".mat"), (".csv", ".tsv"))
@@ -128,7 +130,7 @@ def import_folders(
     if _is_manifest(source):
         clips = _from_manifest(source)
     else:
-        clips = _from_folders(source, len(_opener(reading, None).openers))
+        clips = _from_folders(source, _opener(reading, None))
     recipe = recipe or default_recipe(clips[0].open(reading).rig)
     jobs = [partial(clip.take, reading, recipe) for clip in clips]
     return Dataset.create(path, recipe, jobs, origin="imported captures", progress=progress)
@@ -151,25 +153,58 @@ def _absolute(value: Any) -> Any:
     return Path(value).absolute() if is_file else value
 
 
-def _captures_in(source: Path) -> list[Path]:
-    """Of the first kind that there is, since exports and notes often lie beside recordings."""
-    files = find_files(source, *itertools.chain(*_KINDS))
-    files = [
-        x
-        for x in files
-        if x.suffix.lower() == ".bin" or (x.parent != source and not _NOTES.search(x.name))
-    ]
-    for suffixes in _KINDS:
-        if found := [file for file in files if file.suffix.lower() in suffixes]:
-            whole = (
-                x.parent if is_cascade(x) else _infineon_folder(x)
-                for x in found
-                if not is_continuation(x)
-            )
-            return list(dict.fromkeys(whole))
-    raise InputError(
-        f"{source}: has its files at the top. Put each in a folder named by its gesture."
-    )
+def _captures_in(source: Path, opener: RigOpener) -> list[Path]:
+    """Of whatever kinds, but without the exports and notes that often lie among recordings."""
+    ranks = {suffix: rank for rank, suffixes in enumerate(_KINDS) for suffix in suffixes}
+    found: dict[Path, int] = {}
+    for file in find_files(source, *ranks):
+        rank = ranks[file.suffix.lower()]
+        is_note = file.parent == source or _NOTES.search(file.name)
+        if (file.suffix.lower() == ".bin" or not is_note) and not is_continuation(file):
+            found[file.parent if is_cascade(file) else _infineon_folder(file)] = rank
+    if not found:
+        raise InputError(
+            f"{source}: has only files at its top, or later parts of split captures. Put each "
+            "whole capture in a folder named by its gesture."
+        )
+    first = min(found, key=found.__getitem__)
+    folders: dict[Path, list[Path]] = {}
+    clips, strays = list[Path](), list[Path]()
+    for capture in sorted(found, key=found.__getitem__):
+        if found[capture] == found[first] or len(capture.parts) == len(first.parts):
+            folders.setdefault(capture.parent, []).append(capture)
+        elif capture.parent not in found:  # as a cascade's calibration is
+            strays.append(capture)
+    if strays:
+        log.warning("left out %d files that lie where no clip does: %s", len(strays), strays[0])
+    for captures in folders.values():
+        own = [x for x in captures if found[x] == found[captures[0]]]
+        others = [x for x in captures[len(own) :] if not _is_named_after(x, own)]
+        if len(opener.openers) == 1:
+            own += [x for x in others if _is_clip_like(x, own[0], opener)]
+        elif len(own) < len(opener.openers):
+            own += others
+        clips += own
+    return sorted(clips)
+
+
+def _is_named_after(file: Path, captures: Sequence[Path]) -> bool:
+    """As take.csv and take-maps.npz are after take.bin, but take10.csv is not after take1.bin."""
+    stem = file.stem.casefold()
+    starts = {stem, *(stem[: mark.start()] for mark in re.finditer(r"[\W_]", stem))}
+    return any(recording_name(capture).casefold() in starts for capture in captures)
+
+
+def _is_clip_like(file: Path, clip: Path, opener: RigOpener) -> bool:
+    """Whether it opens, and holds samples or points as the clip beside it does."""
+    try:
+        if type(opener.one(0)(file).radar) is type(opener.one(0)(clip).radar):
+            return True
+        reason = f"{file}: holds another kind of data than {clip.name}."
+    except InputError as error:
+        reason = str(error)
+    log.warning("left out %s", reason)
+    return False
 
 
 def _infineon_folder(file: Path) -> Path:
@@ -178,9 +213,9 @@ def _infineon_folder(file: Path) -> Path:
     return file.parents[file.parent.name.startswith("RadarIfx")]
 
 
-def _from_folders(source: Path, radars: int) -> list[_Labelled]:
-    clips: dict[Path, list[Path]] = {}
-    for capture in _captures_in(source):
+def _from_folders(source: Path, opener: RigOpener) -> list[_Labelled]:
+    clips, radars = dict[Path, list[Path]](), len(opener.openers)
+    for capture in _captures_in(source, opener):
         clips.setdefault(capture.parent if radars > 1 else capture, []).append(capture)
     spell, found = _Spellings(), []
     depths = [len(clip.relative_to(source).parts) for clip in clips]
@@ -197,8 +232,6 @@ def _from_folders(source: Path, radars: int) -> list[_Labelled]:
         captures.sort(key=lambda capture: order.index(capture.stem.casefold()))
         gesture = spell("gesture", name.parts[-2])
         found.append(_Labelled(name.as_posix(), captures, gesture, person))
-    if not found:
-        raise InputError(f"{source}: holds only later parts of split captures. Add the first.")
     return found
 
 

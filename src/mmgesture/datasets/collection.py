@@ -1,66 +1,132 @@
 """A data set that grows clip by clip, and keeps each clip's raw frames with their configuration."""
 
-import csv
+import logging
 import shutil
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from mmgesture.datasets.store import Dataset
+import numpy as np
+
+from mmgesture.datasets.store import Dataset, Recording, Take
 from mmgesture.datasets.takes import make_take
 from mmgesture.errors import InputError
-from mmgesture.features.recipes import Recipe
+from mmgesture.features.recipes import MapRecipe, Recipe
 from mmgesture.files import check_writable, staged
+from mmgesture.formats.manifest import ManifestRow, edit_manifest, read_manifest
 from mmgesture.formats.packing import pack
 from mmgesture.formats.rig_file import write_rig
 from mmgesture.formats.uart import format_packet
+from mmgesture.inputs import unguarded
 from mmgesture.radar.frames import AdcFrame, RadarFrame
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE
 
+log = logging.getLogger(__name__)
+
 ORIGIN = "recorded"
-_MANIFEST = "manifest.csv"
+_LEAST_CHANGE_LEVELS = 15  # 6 dB, twice what noise does to a map
+_BLIP_FRAMES = 2
 
 
 class Collection:
-    """Each change is whole or absent, however the program ends."""
+    """Each change is whole or absent, however the program ends. Several may add to one data set.
+
+    Its manifest is the user's to correct: rows are added and removed, and never rewritten.
+    """
 
     def __init__(self, path: Path, rig: Rig, recipe: Recipe) -> None:
-        self._rig, self._captures = rig, cache(self._find_captures)
+        self._rig, self._manifest = rig, path / "manifest.csv"
+        self.dataset, self._own = Dataset(path, ORIGIN, recipe, ()), list[Recording]()
         if Dataset.is_at(path):
-            self.dataset = Dataset.open(path)
-            if (self.dataset.origin, self.dataset.recipe) != (ORIGIN, recipe):
-                raise InputError(
-                    f"{path}: holds other data than this rig records. Choose another name."
-                )
+            self.dataset = self._stored()  # before a lock file is put into another's folder
+            with self._changing():
+                pass  # which takes the manifest's corrections
         else:
             check_writable(path)
-            self.dataset = Dataset(path, ORIGIN, recipe, ())
 
-    def add(self, frames: Sequence[RadarFrame], gesture: str, person: str) -> None:
-        dataset = self.dataset
-        if not Dataset.is_at(dataset.path):
-            dataset = Dataset.create(dataset.path, dataset.recipe, [], origin=ORIGIN)
-        elif Dataset.open(dataset.path).recordings != dataset.recordings:
-            raise InputError(f"{dataset.path}: another program is recording into it. Stop one.")
-        numbers = [int(x.name) for x in dataset.path.glob("clips/[0-9]*") if x.name.isdecimal()]
-        name = f"clips/{max(numbers, default=0) + 1:05d}"
-        take = make_take(frames, dataset.recipe, self._rig, gesture, name=name, person=person)
-        if gesture != NONE and not take.features.maps.any():
+    def take_of(self, frames: Sequence[RadarFrame], gesture: str, person: str) -> Take:
+        """An InputError says why this clip is of no use, though the next may be."""
+        recipe = self.dataset.recipe
+        take = make_take(frames, recipe, self._rig, gesture, name="the clip", person=person)
+        maps = take.features.maps
+        if isinstance(recipe, MapRecipe):
+            # Noise and clutter leave levels in an empty room too, but steady ones.
+            levels = np.sort(maps[:, 1].max(axis=-1), axis=0)
+            has_moved = np.ptp(levels[:-_BLIP_FRAMES], axis=0).max() > _LEAST_CHANGE_LEVELS
+        else:
+            has_moved = maps.any()
+        if gesture != NONE and not has_moved:
             raise InputError("nothing moved.")
-        with staged(dataset.path / name) as folder:
-            folder.mkdir()
-            self._write(folder, frames)
-        self.dataset = dataset.with_takes([take])
-        self._list()
+        return take
+
+    def add(self, take: Take, frames: Sequence[RadarFrame]) -> None:
+        path = self.dataset.path
+        path.mkdir(parents=True, exist_ok=True)
+        with self._changing() as rows:
+            if not Dataset.is_at(path):
+                self.dataset.with_takes([])
+            numbers = [int(x.name) for x in path.glob("clips/[0-9]*") if x.name.isdecimal()]
+            name = f"clips/{max(numbers, default=0) + 1:05d}"
+            with staged(path / name) as folder:
+                folder.mkdir()
+                self._write(folder, frames)
+            recording = take.recording.model_copy(update={"name": name})
+            if not rows:
+                self._manifest.unlink(missing_ok=True)
+            unlisted = [recording] if rows else [*self.dataset.recordings, recording]
+            edit_manifest(self._manifest, add=map(self._row, unlisted))
+            self.dataset = self.dataset.with_takes([take._replace(recording=recording)])
+            self._own.append(self.dataset.recordings[-1])
 
     def undo(self) -> None:
-        folder = self.dataset.path / self.dataset.recordings[-1].name
-        self.dataset = self.dataset.without_last()
-        self._list()
-        if folder.resolve().parent == (self.dataset.path / "clips").resolve():
-            shutil.rmtree(folder)
+        """Delete the last clip that was added here, whatever others have added since."""
+        with self._changing() as rows:
+            last = self._own.pop()
+            self.dataset = self.dataset.without([last])
+            edit_manifest(self._manifest, remove=rows.get(last.name, ()))
+            shutil.rmtree(self.dataset.path / last.name, ignore_errors=True)
+
+    @contextmanager
+    def _changing(self) -> Iterator[dict[str, list[ManifestRow]]]:
+        """With the data set as it is on disk by now. Gives each clip's rows of the manifest."""
+        path, rows = self.dataset.path, dict[str, list[ManifestRow]]()
+        with unguarded(), self.dataset.lock():
+            if Dataset.is_at(path):
+                self.dataset = self._stored()
+            if self._manifest.exists() and self.dataset.recordings:
+                for row in read_manifest(self._manifest):
+                    rows.setdefault("/".join(row.captures[0].parts[-3:-1]), []).append(row)
+            self._take_corrections(rows)
+            yield rows
+
+    def _stored(self) -> Dataset:
+        stored = Dataset.open(self.dataset.path)
+        if (stored.origin, stored.recipe) != (ORIGIN, self.dataset.recipe):
+            raise InputError(
+                f"{stored.path}: holds other data than this rig records. Choose another name."
+            )
+        return stored
+
+    def _take_corrections(self, rows: dict[str, list[ManifestRow]]) -> None:
+        corrected = []
+        for item in self.dataset.recordings:
+            match rows.get(item.name), item.segments:
+                case [row], [segment] if "\N{REPLACEMENT CHARACTER}" not in f"{row}":
+                    gesture = NONE if row.gesture.lower() == NONE else row.gesture
+                    labels = {
+                        "segments": (replace(segment, gesture=gesture),),
+                        "person": row.person,
+                    }
+                    if (new := item.model_copy(update=labels)) != item:
+                        corrected.append(new)
+        if corrected:
+            self.dataset = self.dataset.with_recordings_replaced(corrected)
+            log.warning(
+                "%d clips now have the labels that %s gives.", len(corrected), self._manifest
+            )
 
     def _write(self, folder: Path, frames: Sequence[RadarFrame]) -> None:
         rig = self._rig
@@ -81,24 +147,12 @@ class Collection:
                         file.write(format_packet(number, frame.points))
                     written = number + 1
 
-    def _find_captures(self, clip: str) -> dict[str, str]:
-        files = sorted(self.dataset.path.glob(f"{clip}/radar*"))
-        return {f"capture_{n}": f"{clip}/{file.name}" for n, file in enumerate(files, start=1)}
-
-    def _list(self) -> None:
-        """For importing the clips again, with other features."""
-        path, rows = self.dataset.path, []
-        for item in self.dataset.recordings:
-            row = dict(self._captures(item.name))
-            rows.append(row | {"gesture": item.segments[0].gesture, "person": item.person or ""})
-            rows[-1]["rig"] = f"{item.name}/rig.toml"
-        with (
-            staged(path / _MANIFEST, overwrite=True) as scratch,
-            scratch.open("w", encoding="utf-8", newline="") as file,
-        ):
-            table = csv.DictWriter(file, sorted({key for row in rows for key in row}))
-            table.writeheader()
-            table.writerows(rows)
+    def _row(self, item: Recording) -> dict[str, str]:
+        """For importing the clip again, with other features."""
+        files = sorted(self.dataset.path.glob(f"{item.name}/radar*"))
+        row = {f"capture_{n}": f"{item.name}/{file.name}" for n, file in enumerate(files, start=1)}
+        labels = {"gesture": item.segments[0].gesture, "person": item.person or ""}
+        return row | labels | {"rig": f"{item.name}/rig.toml"}
 
 
 def _capture_name(index: int, is_raw: bool) -> str:

@@ -1,11 +1,13 @@
 """One way from any source's frames to each hand's features, for data sets and recognition alike."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
-from mmgesture.dsp.concealment import concealed
+from mmgesture.dsp.concealment import mended
 from mmgesture.errors import InputError
 from mmgesture.features.micro_doppler import MicroDoppler
 from mmgesture.features.point_sets import PointSets
@@ -18,6 +20,7 @@ from mmgesture.features.recipes import (
 )
 from mmgesture.radar.frames import AdcFrame, Frame, PointFrame, checked, for_tracking
 from mmgesture.radar.point_radar import PointRadar
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 
 if TYPE_CHECKING:
@@ -43,7 +46,7 @@ class Feed(NamedTuple):
 def open_feed(recipe: Recipe, source: Rig | float) -> Feed:
     """`source` is a rig, or the frame period in seconds of ready-made maps."""
     feed = _feed(recipe, source)
-    return feed._replace(push=lambda x: feed.push(concealed(x) if isinstance(x, AdcFrame) else x))
+    return feed._replace(push=lambda x: feed.push(mended(x) if isinstance(x, AdcFrame) else x))
 
 
 def _feed(recipe: Recipe, source: Rig | float) -> Feed:
@@ -77,11 +80,32 @@ def _feed(recipe: Recipe, source: Rig | float) -> Feed:
         return _point_feed(source)
     if isinstance(radar, PointRadar):
         raise InputError("maps need raw ADC samples, but this has only points. Train on points.")
-    if isinstance(source, Rig) and abs(source.poses[0].roll_deg) > _MOST_ROLL_DEG:
-        raise InputError("maps need a radar that stands upright, but this one is rolled.")
-    featurize = recipe.featurizer(radar)
-    period_s = source.frame_period_s if isinstance(source, Rig) else source
-    return Feed(period_s, lambda frame: [Tick(frame.time_s, 0, featurize(frame))])
+    if not isinstance(source, Rig):
+        featurize = recipe.featurizer(None)
+        return Feed(source, lambda frame: [Tick(frame.time_s, 0, featurize(frame))])
+    upright = Upright(source)
+    featurize = recipe.featurizer(upright.radar)
+    return Feed(source.frame_period_s, lambda x: [Tick(x.time_s, 0, featurize(upright(x)))])
+
+
+class Upright:
+    """The first radar and its frames, such that its azimuths run from left to right."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._own = self.radar = cast(Radar, rig.radars[0])
+        level = math.cos(math.radians(rig.poses[0].roll_deg))
+        if abs(level) < math.cos(math.radians(_MOST_ROLL_DEG)):
+            raise InputError(
+                f"maps need a board that is within {_MOST_ROLL_DEG:g} degrees of upright or of "
+                f"upside down, but its roll is {rig.poses[0].roll_deg:g}. Turn it, or use points."
+            )
+        if level < 0:
+            self.radar = self._own.turned_over()
+
+    def __call__[F: Frame](self, frame: F) -> F:
+        if self.radar is self._own or not isinstance(frame, AdcFrame):
+            return frame
+        return replace(frame, radar=self.radar, words=frame.words_of(self._own))
 
 
 def frames_for(recipe: Recipe, frames: Iterable[Frame]) -> Iterable[Frame]:

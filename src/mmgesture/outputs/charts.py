@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mmgesture.arrays import Indices
-from mmgesture.outputs.pictures import RIGHT, TRUTH, WRONG, new_figure
+from mmgesture.outputs.pictures import RIGHT, TRUTH, WRONG, new_figure, printable
 
 if TYPE_CHECKING:
     from mmgesture.evaluation.clips import ClipReport
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def plot_confusion(axes: Axes, counts: Indices, labels: Sequence[str]) -> None:
+    labels = list(map(printable, labels))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(counts):

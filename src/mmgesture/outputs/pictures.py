@@ -1,5 +1,6 @@
 """Pictures, drawn without a screen."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from mmgesture.arrays import Floats
 from mmgesture.dsp.peaks import range_doppler_power
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from mmgesture.workflows.inspection import FrameView
 
 RIGHT, WRONG, TRUTH = "#1b7f5c", "#c8372d", "#44546a"
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MOST_DOTS = 50_000
 _AXES = ("#2368b5", "#e07b1a", "#7a7a7a")
 
@@ -35,6 +38,11 @@ def check_picture(path: Path, *, overwrite: bool = False) -> None:
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"{path}: not a picture's name. End it with .png, .svg or .pdf.")
     check_writable(path, overwrite=overwrite)
+
+
+def printable(text: str) -> str:
+    """Without the characters that no font draws and no SVG may hold."""
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 @contextmanager
@@ -49,6 +57,8 @@ def new_figure(path: Path, size_in: tuple[float, float], overwrite: bool) -> Ite
     check_picture(path, overwrite=overwrite)
     with blank_figure(size_in) as figure:
         yield figure
+        for text in figure.findobj(Text):
+            text.set_text(printable(text.get_text()))
         with staged(path, overwrite=overwrite) as scratch:
             figure.savefig(scratch)
 

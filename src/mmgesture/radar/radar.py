@@ -1,7 +1,8 @@
 """A radar is a board running chirp settings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -63,6 +64,14 @@ class Radar:
     @property
     def active_time_s(self) -> float:
         return self.settings.active_time_s
+
+    def turned_over(self) -> Self:
+        """With its antennas where they are once the board is upside down."""
+        turned = {
+            key: tuple(map(tuple, (np.max(places, axis=0) - np.array(places)).tolist()))
+            for key, places in (("tx", self.board.tx), ("rx", self.board.rx))
+        }
+        return replace(self, board=self.board.model_copy(update=turned))
 
     def range_axis_m(self, bins: int | None = None) -> Floats:
         """Of a range transform's bins; by default, of those that hold ranges."""

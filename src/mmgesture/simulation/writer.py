@@ -7,10 +7,12 @@ from pathlib import Path
 
 from numpy.random import Generator
 
+from mmgesture.errors import InputError
 from mmgesture.files import staged
 from mmgesture.formats.board_file import board_names, format_board
 from mmgesture.formats.cascade import write_cascade
 from mmgesture.formats.cascade_calibration import write_calibration
+from mmgesture.formats.manifest import check_name
 from mmgesture.formats.packing import pack
 from mmgesture.formats.rig_file import format_rig
 from mmgesture.formats.sdk_cfg import format_cfg
@@ -18,7 +20,7 @@ from mmgesture.formats.studio_log import format_log
 from mmgesture.formats.uart import format_packet
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
-from mmgesture.radar.rig import Rig
+from mmgesture.radar.rig import Rig, as_rig
 from mmgesture.simulation.echo import recordings, simulate
 from mmgesture.simulation.firmware import Firmware, sending_points
 from mmgesture.simulation.scene import Scene
@@ -36,7 +38,7 @@ def _staging(overwrite: bool) -> Iterator[_Stage]:
 def write_capture(
     path: str | Path,
     scene: Scene,
-    radar: Radar,
+    radar: Radar | Rig,
     *,
     seed: int | Generator | None = None,
     firmware: Firmware | None = None,
@@ -46,16 +48,17 @@ def write_capture(
 
     `path` is the .bin file, or a folder in which it is called `scene.bin`.
     A cascade's files go into a folder `NAME`, which is returned. With a `firmware`, or a path that
-    ends in .dat, it is a UART recording of points, `NAME.dat`.
+    ends in .dat, it is a UART recording of points, `NAME.dat`. A rig of one radar gives it a pose.
     """
-    path = Path(path)
+    path, (own, *others) = Path(path), as_rig(radar).raw_radars
+    if others:
+        raise InputError("a rig of several radars has several captures. Use write_captures.")
     firmware = firmware or (Firmware() if path.suffix.lower() == ".dat" else None)
     capture = path if path.suffix.lower() in (".bin", ".dat") else path / _name("scene", firmware)
     with _staging(overwrite) as stage:
         _write_truth(stage(capture.with_suffix(".truth.csv")), scene)
-        return _write(capture, radar, simulate(scene, radar, seed), stage, 100.0, firmware)[
-            "capture"
-        ]
+        frames = simulate(scene, radar, seed)
+        return _write(capture, own, frames, stage, 100.0, firmware)["capture"]
 
 
 def write_captures(
@@ -118,6 +121,8 @@ def _write(
 
 
 def _write_truth(path: Path, scene: Scene) -> None:
+    for segment in scene.truth:
+        check_name(segment.gesture)
     columns = 4 if len(scene.limbs) > 1 else 3
     rows = [
         ("gesture", "start_s", "end_s", "hand"),

@@ -1,6 +1,8 @@
 """The configurations and recorder's files that lie beside a capture."""
 
 import contextlib
+import logging
+import os
 from functools import cache
 from pathlib import Path
 
@@ -10,8 +12,12 @@ from mmgesture.formats.commands import Choices
 from mmgesture.formats.config_text import CHIRP_KINDS, ConfigKind, config_kind
 from mmgesture.formats.dca1000 import recording_name
 from mmgesture.formats.recorder import RecorderNotes
+from mmgesture.inputs import unguarded
 from mmgesture.sources.config import read_any_config, read_config
 
+log = logging.getLogger(__name__)
+
+_FOLDERS_ABOVE = 3  # from SOURCE/PERSON/GESTURE/CLIP/, which is a rig's, to SOURCE
 _SUFFIXES = (".cfg", ".txt", ".json", ".xml", ".lua", "")
 
 
@@ -20,23 +26,32 @@ class NoConfigError(InputError):
 
 
 class Beside:
-    """It looks in a capture's folder, and in those above it up to `root`. Each file is read once,
-    however many captures there are.
+    """It looks in a capture's folder, and in those above it: up to `root` for a capture within
+    that, and otherwise as far as the top of a tree of clips may be. Each file is read once, however
+    many captures there are.
     """
 
     def __init__(self, root: Path | None = None) -> None:
-        self._root = root
-        self._kinds, self.read = cache(_kinds_in), cache(read_config)
+        self._root = root and _absolute(root)
+        self._kinds, self._kind, self.read = cache(_kinds_in), cache(_kind_of), cache(read_config)
+        self._announced: set[Path] = set()
 
     def candidates(self, capture: Path, *kinds: ConfigKind) -> list[Path]:
         """From the nearest folder that has any."""
-        folders = [capture.parent]
-        if self._root is not None:
-            folders = [folder for folder in capture.parents if folder.is_relative_to(self._root)]
-        for folder in [capture, *folders] if capture.is_dir() else folders:
-            if found := [path for path, kind in self._kinds(folder).items() if kind in kinds]:
+        above = _absolute(capture).parents[1:]
+        if self._is_in_root(capture):
+            above = tuple(folder for folder in above if folder.is_relative_to(self._root or ""))
+        else:
+            above = above[:_FOLDERS_ABOVE]
+        own = [capture, capture.parent] if capture.is_dir() else [capture.parent]
+        for folder in (*own, *above):
+            found = [path for path, kind in self._kinds(folder).items() if kind in kinds]
+            if found := [x for x in found if folder in own or self._kind(x)]:  # no setup.cfg
                 return found
         return []
+
+    def _is_in_root(self, capture: Path) -> bool:
+        return self._root is not None and _absolute(capture).is_relative_to(self._root)
 
     def config(self, capture: Path) -> Path:
         """The one named like the capture, or else the only one of the most trustworthy kind."""
@@ -52,6 +67,7 @@ class Beside:
                     f"({', '.join(path.name for path in paths[:5])}). Choose one with --config."
                 )
             if paths:
+                self._announce(paths[0], capture)
                 return self._setup_of(paths[0]) if kind == "json" else paths[0]
         if scripts := self.candidates(capture, "lua"):
             return scripts[0]  # whose refusal names the way round
@@ -67,6 +83,12 @@ class Beside:
             found = [path for path in found if recording_name(path) == recording_name(capture)]
         return (found[0], notes) if len(found) == 1 and (notes := _notes(found[0])) else None
 
+    def _announce(self, config: Path, capture: Path) -> None:
+        is_own = config.parent in (capture, capture.parent) or self._is_in_root(capture)
+        if not is_own and config not in self._announced:
+            self._announced.add(config)
+            log.warning("%s is read with %s. If it is another's, pass --config.", capture, config)
+
     def _setup_of(self, config: Path) -> Path:
         """A .setup.json that names it also names the chip."""
         setups = (path for path, kind in self._kinds(config.parent).items() if kind == "setup")
@@ -81,11 +103,20 @@ def _notes(path: Path) -> RecorderNotes | None:
     return None
 
 
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - unlike resolve, it stays among the links
+
+
 def _kinds_in(folder: Path) -> dict[Path, ConfigKind | None]:
     logs = (path for path in files_in(folder, ".csv") if path.stem.lower().endswith("logfile"))
     files = (path for path in (*files_in(folder, *_SUFFIXES), *logs) if path.is_file())
     return {
-        path: config_kind(read_text(path)) or ("cfg" if path.suffix.lower() == ".cfg" else None)
+        path: _kind_of(path) or ("cfg" if path.suffix.lower() == ".cfg" else None)
         for path in files
-        if path.stat().st_size <= MAX_TEXT_BYTES
+        if path.stat().st_size <= MAX_TEXT_BYTES and os.access(path, os.R_OK)
     }
+
+
+@unguarded()
+def _kind_of(path: Path) -> ConfigKind | None:
+    return config_kind(read_text(path))

@@ -26,7 +26,7 @@ from mmgesture.web.view import View
 from mmgesture.workflows.session import Session
 
 USUAL_PORT = 8765
-_VIEW_S, _EVENT_S = 1 / 15, 0.01
+_VIEW_S, _EVENT_S, _FAREWELL_S = 1 / 15, 0.01, 0.3
 _MOST_MESSAGE_BYTES = 1 << 16
 _POLICY = "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 
@@ -36,6 +36,17 @@ class _Order(BaseModel):
     gestures: list[str] = []
     person: str = ""
     repeats: int = 5
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(_FAREWELL_S, self._drop_clients)
+        await super().shutdown(sockets)
+
+    def _drop_clients(self) -> None:
+        """A connection closes only once its client has read everything, which some never do."""
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 class Page:
@@ -60,7 +71,7 @@ class Page:
             timeout_graceful_shutdown=1,
         )
         config.load()
-        self._server = uvicorn.Server(config)
+        self._server = _Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
         self._thread.start()
 

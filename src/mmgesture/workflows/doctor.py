@@ -117,5 +117,8 @@ def _judged(path_m: list[Floats], way: str, axis: int, who: str) -> Step:
     if abs(across_m) > abs(along_m):
         raise DeviceError(f"{who} has left and up changed round. {_BOTH_AXES}")
     if along_m < 0:
-        raise DeviceError(f"{who} saw the hand move the opposite way. {_BOTH_AXES}")
+        raise DeviceError(
+            f"{who} saw the hand move the opposite way. If the board is upside down, add "
+            "roll_deg = 180 to the rig. Otherwise check the board's name there."
+        )
     return Step(f"{who.capitalize()} saw it move {100 * along_m:.0f} cm {way}")

@@ -13,6 +13,7 @@ from mmgesture.features.maps import MapExtractor, MapGrid
 from mmgesture.files import check_writable, staged
 from mmgesture.formats.array_writer import Rows, write_mat, write_npy, write_npz
 from mmgesture.formats.sdk_cfg import format_cfg
+from mmgesture.inputs import guarding_inputs
 from mmgesture.radar.frames import POINT_COLUMNS
 from mmgesture.radar.rig import Rig
 from mmgesture.sources.capture import AdcCapture
@@ -26,6 +27,7 @@ _ANGLE_BINS, _WIDEST_DEG = 65, 80.0
 _MOST_RANGE_BINS = 1024
 
 
+@guarding_inputs()
 def export(
     capture: str | Path,
     out: str | Path,
@@ -44,10 +46,8 @@ def export(
     out = Path(out)
     if (write := _WRITERS.get(out.suffix.lower())) is None:
         raise InputError(f"{out}: cannot be exported to. End it with {', '.join(_WRITERS)}.")
-    if out.resolve() == Path(capture).resolve():
-        raise InputError(f"{out}: is the capture itself. Choose another name.")
-    check_writable(out, overwrite=overwrite)
     source = RigOpener(rig, options).one(radar_index)(Path(capture))
+    check_writable(out, overwrite=overwrite)
     is_table = write is _write_csv
     what = what or ("cube" if isinstance(source, AdcCapture) and not is_table else "points")
     if not (chosen := range(len(source))[frames]):

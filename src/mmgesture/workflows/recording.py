@@ -1,6 +1,8 @@
 """Guided recording: a prompt, a countdown and a clip, for each gesture in turn."""
 
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,13 +13,15 @@ from typing import Literal, NamedTuple
 from mmgesture.datasets.collection import Collection
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import default_recipe
+from mmgesture.formats.manifest import check_name
 from mmgesture.radar.frames import RadarFrame
 from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE
 
-MAX_CLIPS, MAX_CLIP_S, MAX_NAME_LENGTH = 5000, 20.0, 64
+MAX_CLIPS, MAX_CLIP_S = 5000, 20.0
 _LEAD_S = 0.5  # of rest, kept from before the signal
 _LAST_CHANCE_S = 2.0  # to redo the last clip
+_SAME_PRESS_S = 1.0  # longer than a double click, and than the pause before a held key repeats
 _LEAST_FRAME_SHARE = 0.8
 
 Phase = Literal["ready", "go", "saving", "done", "over"]
@@ -51,12 +55,7 @@ class Recorder:
         countdown_s: float = 3.0,
     ) -> None:
         for name in (*gestures, person):
-            # A spreadsheet would take the manifest's cell for a formula.
-            if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()) or name[0] in "=+-@ ":
-                raise InputError(
-                    f"{name[:80]!r} cannot be a name. Use up to {MAX_NAME_LENGTH} characters, that "
-                    "do not begin with =, +, - or @."
-                )
+            check_name(name)
         if not (0 < len(gestures) * repeats <= MAX_CLIPS and 0.5 <= clip_s <= MAX_CLIP_S):
             raise InputError(
                 f"record 1 to {MAX_CLIPS} clips at a time, of 0.5 to {MAX_CLIP_S:g} s."
@@ -72,6 +71,7 @@ class Recorder:
         self._now_s = self._until_s = float("nan")
         self._phase: Phase = "ready"
         self._work: Future[None] | None = None
+        self._can_undo, self._pressed_s = False, -math.inf
         self.failure: str | None = None
 
     @property
@@ -102,16 +102,21 @@ class Recorder:
             if self._phase == "ready":
                 self._enter("go", self._clip_s)
             elif self._phase == "go":
+                self._pressed_s = -math.inf
                 self._begin(partial(self._save, list(self._frames)))
             else:
                 self._phase = "over"
 
     def redo(self) -> None:
-        """Start the clip under way again, or else drop the last one and record it again."""
+        """Start the clip under way again, or else drop the last one and record it again.
+
+        Calls in quick succession count as one, and no clip before the last is ever dropped.
+        """
         with self._lock:
+            before_s, self._pressed_s = self._pressed_s, time.monotonic()
             if self._phase == "go":
                 self._enter("ready", self._countdown_s)
-            elif self._phase != "over":
+            elif self._phase != "over" and self._pressed_s - before_s > _SAME_PRESS_S:
                 self._begin(self._undo)
 
     def close(self) -> None:
@@ -128,6 +133,8 @@ class Recorder:
         def guarded() -> None:
             try:
                 job()
+            except InputError as error:
+                self.failure = str(error)
             except OSError as error:
                 self.failure = (
                     f"{self._collection.dataset.path}: {error.strerror or error}. "
@@ -138,19 +145,21 @@ class Recorder:
         self._phase, self._work = "saving", self._saver.submit(guarded)
 
     def _save(self, frames: list[RadarFrame]) -> None:
-        gesture = self._script[self._saved]
+        gesture, self._can_undo = self._script[self._saved], False
         try:
             for index, radar in enumerate(self._rig.radars):
                 count = sum(frame.radar_index == index for frame in frames)
                 if count * radar.frame_period_s < _LEAST_FRAME_SHARE * (self._clip_s + _LEAD_S):
                     raise InputError("too many frames were lost.")
-            self._collection.add(frames, gesture, self._person)
+            take = self._collection.take_of(frames, gesture, self._person)
         except InputError as error:
             self._notice = f"Once more: {error}"
-        else:
-            self._saved, self._notice = self._saved + 1, f"Saved {gesture}."
+            return
+        self._collection.add(take, frames)
+        self._saved, self._notice, self._can_undo = self._saved + 1, f"Saved {gesture}.", True
 
     def _undo(self) -> None:
-        if self._saved:
+        if self._can_undo:
+            self._can_undo = False
             self._collection.undo()
             self._saved, self._notice = self._saved - 1, "Dropped the last clip."

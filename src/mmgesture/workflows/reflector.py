@@ -11,6 +11,7 @@ from mmgesture.dsp.transforms import hann
 from mmgesture.errors import InputError
 from mmgesture.files import check_writable, staged
 from mmgesture.formats.sdk_cfg import format_calibration
+from mmgesture.inputs import guarding_inputs
 from mmgesture.radar.channels import ChannelCalibration
 from mmgesture.radar.radar import Radar
 from mmgesture.sources.capture import AdcCapture
@@ -43,6 +44,7 @@ class ReflectorCalibration:
         }
 
 
+@guarding_inputs()
 def calibrate_channels(
     capture: str | Path,
     distance_m: float,
@@ -52,9 +54,9 @@ def calibrate_channels(
     **options: Unpack[Options],
 ) -> ReflectorCalibration:
     """The reflector stands still, straight ahead. `out` gets a file for the calibration option."""
+    frames = Opener(options)(Path(capture))
     if out is not None:
         check_writable(Path(out), overwrite=overwrite)
-    frames = Opener(options)(Path(capture))
     if not isinstance(frames, AdcCapture) or frames.radar.board.cascaded:
         raise InputError(
             f"{capture}: is not a single chip's samples. For points or a cascade, use TI's tools."
