@@ -17,7 +17,7 @@ MODELS = src/mmgesture/recognition/models
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs accuracy-measured accuracy-people accuracy-int8
-.PHONY: hand6 dual8 hand6-points arm10
+.PHONY: check-installs hand6 dual8 hand6-points arm10
 
 demo: $(VENV)/.installed
 	@$(BIN)/mmgesture demo
@@ -30,6 +30,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-installs: $(VENV)/.installed
+	$(BIN)/python tests/installs.py $(DATA)
 
 fuzz: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet --group fuzz
