@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmgesture.dsp.interference import excised
 from mmgesture.radar.frames import AdcFrame
 
 _BLOCK_WORDS = 8  # packets end on these, and so many samples in a row are never all zero
@@ -31,5 +32,5 @@ def concealed(frame: AdcFrame) -> AdcFrame:
 
 
 def mended(frame: AdcFrame) -> AdcFrame:
-    """The frame that features are made of."""
-    return concealed(frame)
+    """Without the holes of lost packets, and then without bursts of interference."""
+    return excised(concealed(frame))

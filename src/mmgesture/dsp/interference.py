@@ -1,0 +1,113 @@
+"""Cutting the bursts that another radar's chirps leave out of a frame.
+
+A crossing chirp sweeps through the receiver's whole band, so it raises every range of one chirp.
+Whatever moves raises only a few, and whatever stands still cancels between loops.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from mmgesture.arrays import Array, Complexes, Floats, Indices, Mask, Words
+from mmgesture.dsp.transforms import hann
+from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.layout import SampleLayout, word_indices
+from mmgesture.radar.settings import ChirpSettings
+
+_LEAST_LOOPS, _LEAST_SAMPLES = 8, 16
+_PROBED_RANGES = 16
+_CHIRP_FACTOR = 3.0  # over the quiet chirps; the noise of four RX stays under 2
+_SAMPLE_FACTOR = 3.0
+_ROUNDING_POWER = 1.0
+
+
+def excised(frame: AdcFrame) -> AdcFrame:
+    """With each burst replaced from the nearest loops that have none. Else the frame itself."""
+    layout, settings = frame.radar.layout, frame.radar.settings
+    if not _screen(layout, settings)(frame.words):
+        return frame
+    is_hit = bursts(frame.samples)
+    if not is_hit.any():
+        return frame
+    loop, slot, sample = np.nonzero(is_hit)
+    before, after, share = _neighbours(is_hit)
+    places = word_indices(layout, settings).reshape(*settings.shape, 2)
+    early, late = (frame.words[places[x, slot, :, sample]].astype(float) for x in (before, after))
+    words = frame.words.copy()
+    words[places[loop, slot, :, sample]] = np.rint(early + (late - early) * share[:, None, None])
+    return replace(frame, words=words)
+
+
+def bursts(samples: Complexes) -> Mask:
+    """From (loop, TX slot, RX, sample), which (loop, TX slot, sample) hold interference."""
+    loops, slots, _, count = samples.shape
+    is_hit = np.zeros((loops, slots, count), bool)
+    if loops < _LEAST_LOOPS or count < _LEAST_SAMPLES:
+        return is_hit
+    steps = samples[1:] - samples[:-1]
+    probed = (steps.reshape(-1, count) @ _probes(count)).reshape(*steps.shape[:3], -1)
+    floor = np.sort(_power(probed), axis=-1)[..., _PROBED_RANGES // 2]
+    power = _power(steps)
+    # With a burst in nearly every chirp, only the samples between them still show the noise.
+    between = _quantile(power[::4], 0.5) + _ROUNDING_POWER
+    quiet = min(_quantile(floor, 0.1), between) + _ROUNDING_POWER
+    is_raised = _on_both_sides(floor) > _CHIRP_FACTOR * quiet
+    if is_raised.any():
+        usual = min(between, 1.2 * _quantile(power.mean(axis=-1), 0.1) + _ROUNDING_POWER)
+        excess = _widened(_on_both_sides(power)[is_raised], np.add) / 3
+        is_hit[is_raised] = _widened(excess > _SAMPLE_FACTOR * usual, np.logical_or)
+    return is_hit
+
+
+def _neighbours(is_hit: Mask) -> tuple[Indices, Indices, Floats]:
+    """For each hit sample: the sound loops before and after it, and how far between it lies."""
+    loops = len(is_hit)
+    numbers = np.arange(loops, dtype=np.int16)[:, None, None]
+    before = np.maximum.accumulate(np.where(is_hit, -1, numbers))[is_hit]
+    after = np.minimum.accumulate(np.where(is_hit, loops, numbers)[::-1])[::-1][is_hit]
+    before = np.where(before < 0, after, before) % loops
+    after = np.where(after == loops, before, after)
+    return before, after, (np.nonzero(is_hit)[0] - before) / np.maximum(after - before, 1)
+
+
+def _on_both_sides(steps: Floats) -> Floats:
+    """For each loop, the lesser of the steps to it and from it. An end has only one."""
+    return np.concatenate([steps[:1], np.minimum(steps[1:], steps[:-1]), steps[-1:]])
+
+
+def _widened(rows: Array, join: np.ufunc) -> Array:
+    """Each sample joined with the two beside it."""
+    padded = np.concatenate([rows[:, :1], rows, rows[:, -1:]], axis=1)
+    return np.asarray(join(join(padded[:, :-2], padded[:, 2:]), rows))
+
+
+def _power(values: Complexes) -> Floats:
+    """Summed over the RX."""
+    parts = values.view(np.float32)
+    squares = np.einsum("ltrn,ltrn->ltn", parts, parts)
+    return np.asarray(squares[..., ::2] + squares[..., 1::2])
+
+
+def _quantile(values: Floats, share: float) -> float:
+    rank = int(share * values.size)
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
+@lru_cache(8)
+def _probes(count: int) -> Complexes:
+    """(sample, range): a few bins of a range transform that leaves noise its power."""
+    turns = np.outer(np.arange(count), np.arange(_PROBED_RANGES) + 0.5) / _PROBED_RANGES
+    window = hann(count) / np.linalg.norm(hann(count))
+    return np.asarray(window[:, None] * np.exp(-2j * np.pi * turns), np.complex64)
+
+
+@lru_cache(8)
+def _screen(layout: SampleLayout, settings: ChirpSettings) -> Callable[[Words], bool]:
+    """Whether a frame is worth the search, which costs more than all the rest of recognition."""
+    from mmgesture.dsp.fast_interference import has_jump  # slow to load, and points need none
+
+    starts = np.ascontiguousarray(layout.chirp_starts(settings)[:, :: settings.rx_count].T)
+    span = 2 * settings.samples_per_chirp * len(layout.rx_offsets)
+    return lambda words: has_jump(words, starts, span)
