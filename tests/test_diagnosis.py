@@ -34,10 +34,12 @@ def test_a_sound_capture_has_no_trouble_and_says_how_it_was_read(tmp_path, comma
 
 
 def test_swapped_i_and_q(tmp_path, caplog):
-    found = troubles(tmp_path, claimed=replace(SETUP, q_first=True))
-    assert list(found) == ["iq_order"]
-    assert "--iq-order iq" in found["iq_order"]
+    assert troubles(tmp_path, claimed=replace(SETUP, q_first=True)) == {}
     assert "--iq-order iq" in caplog.text
+    np.testing.assert_array_equal(mmgesture.open(tmp_path / "adc_data.bin")[1].samples, CUBES[1])
+    (trouble,) = mmgesture.inspect(tmp_path / "adc_data.bin", iq_order="qi").troubles
+    assert (trouble.kind, trouble.is_fatal) == ("iq_order", True)
+    assert "--iq-order iq" in trouble.message
 
 
 def test_a_size_that_fits_another_configuration(tmp_path):

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mmgesture.arrays import Array, Complexes, Floats, Indices, Mask, Words
+from mmgesture.arrays import Array, Complexes, Floats, Mask, Words
 from mmgesture.dsp.transforms import hann
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.layout import SampleLayout, word_indices
@@ -18,7 +18,6 @@ from mmgesture.radar.settings import ChirpSettings
 
 _LEAST_LOOPS, _LEAST_SAMPLES = 8, 16
 _PROBED_RANGES = 16
-_CHIRP_FACTOR = 3.0  # over the quiet chirps; the noise of four RX stays under 2
 _SAMPLE_FACTOR = 3.0
 _ROUNDING_POWER = 1.0
 
@@ -28,21 +27,19 @@ def excised(frame: AdcFrame) -> AdcFrame:
     layout, settings = frame.radar.layout, frame.radar.settings
     if not _screen(layout, settings)(frame.words):
         return frame
-    is_hit = bursts(frame.samples)
-    if not is_hit.any():
+    samples = frame.samples
+    if not (is_hit := bursts(samples)).any():
         return frame
     loop, slot, sample = np.nonzero(is_hit)
-    before, after, share = _neighbours(is_hit)
-    places = word_indices(layout, settings).reshape(*settings.shape, 2)
-    early, late = (frame.words[places[x, slot, :, sample]].astype(float) for x in (before, after))
+    places = word_indices(layout, settings).reshape(*settings.shape, 2)[loop, slot, :, sample]
     words = frame.words.copy()
-    words[places[loop, slot, :, sample]] = np.rint(early + (late - early) * share[:, None, None])
+    words[places] = np.rint(bridged(samples, is_hit)[..., None].view(np.float32))
     return replace(frame, words=words)
 
 
 def bursts(samples: Complexes) -> Mask:
     """From (loop, TX slot, RX, sample), which (loop, TX slot, sample) hold interference."""
-    loops, slots, _, count = samples.shape
+    loops, slots, receivers, count = samples.shape
     is_hit = np.zeros((loops, slots, count), bool)
     if loops < _LEAST_LOOPS or count < _LEAST_SAMPLES:
         return is_hit
@@ -53,7 +50,8 @@ def bursts(samples: Complexes) -> Mask:
     # With a burst in nearly every chirp, only the samples between them still show the noise.
     between = _quantile(power[::4], 0.5) + _ROUNDING_POWER
     quiet = min(_quantile(floor, 0.1), between) + _ROUNDING_POWER
-    is_raised = _on_both_sides(floor) > _CHIRP_FACTOR * quiet
+    # Noise alone stays under this: 3 times with four RX, and more with fewer to average.
+    is_raised = _on_both_sides(floor) > (1 + 4 / min(receivers, 4) ** 0.5) * quiet
     if is_raised.any():
         usual = min(between, 1.2 * _quantile(power.mean(axis=-1), 0.1) + _ROUNDING_POWER)
         excess = _widened(_on_both_sides(power)[is_raised], np.add) / 3
@@ -61,15 +59,18 @@ def bursts(samples: Complexes) -> Mask:
     return is_hit
 
 
-def _neighbours(is_hit: Mask) -> tuple[Indices, Indices, Floats]:
-    """For each hit sample: the sound loops before and after it, and how far between it lies."""
+def bridged(samples: Complexes, is_hit: Mask) -> Complexes:
+    """(hit sample, RX): a straight line between the sound loops before and after each."""
     loops = len(is_hit)
+    loop, slot, sample = np.nonzero(is_hit)
     numbers = np.arange(loops, dtype=np.int16)[:, None, None]
     before = np.maximum.accumulate(np.where(is_hit, -1, numbers))[is_hit]
     after = np.minimum.accumulate(np.where(is_hit, loops, numbers)[::-1])[::-1][is_hit]
     before = np.where(before < 0, after, before) % loops
     after = np.where(after == loops, before, after)
-    return before, after, (np.nonzero(is_hit)[0] - before) / np.maximum(after - before, 1)
+    early, late = (samples[x, slot, :, sample] for x in (before, after))
+    share = (loop - before) / np.maximum(after - before, 1)
+    return np.asarray(early + (late - early) * share[:, None], np.complex64)
 
 
 def _on_both_sides(steps: Floats) -> Floats:
@@ -90,9 +91,10 @@ def _power(values: Complexes) -> Floats:
     return np.asarray(squares[..., ::2] + squares[..., 1::2])
 
 
-def _quantile(values: Floats, share: float) -> float:
-    rank = int(share * values.size)
-    return float(np.partition(values, rank, axis=None)[rank])
+def _quantile(powers: Floats, share: float) -> float:
+    """Without zeros, which come from a silent TX slot or from lost packets."""
+    rank = int(powers.size - (1 - share) * max(np.count_nonzero(powers), 1))
+    return float(np.partition(powers, rank, axis=None)[rank])
 
 
 @lru_cache(8)

@@ -236,12 +236,22 @@ def _fill_chirps(commands: Commands, frame: _Frame, tx_order: Sequence[int]) -> 
         )
     defined = set(commands["chirpCfg"])
     profile_id = min(defined, default=(0, 0, 0))[2]
-    for number, tx in enumerate(tx_order, start=frame.first):
-        chirp = _chirp(defined, number, (profile_id, 0, 0, 0, 0, 1 << tx))
-        if chirp[5] != 1 << tx:
+    wanted = list(enumerate(tx_order, start=frame.first))
+    chirps = [_chirp(defined, n, (profile_id, 0, 0, 0, 0, 1 << tx)) for n, tx in wanted]
+    # The same TX in another order overrule the file, which may not be the one that was sent.
+    is_reordering = sorted(x[5] for x in chirps) == sorted(1 << tx for tx in tx_order)
+    last = frame.first + frame.chirps - 1
+    commands["chirpCfg"] = [
+        (low, high, *row[2:])
+        for row in defined
+        for low, high in ((row[0], min(row[1], frame.first - 1)), (max(row[0], last + 1), row[1]))
+        if low <= high
+    ]
+    for (number, tx), chirp in zip(wanted, chirps, strict=True):
+        if chirp[5] != 1 << tx and not is_reordering:
             fired = " and ".join(f"TX{n}" for n in _bits(whole(chirp[5], "chirpCfg")))
             raise InputError(f"chirp {number} fires {fired}, and not TX{tx}. Check --tx-order.")
-        commands.add("chirpCfg", (number, number, *chirp))
+        commands.add("chirpCfg", (number, number, *chirp[:5], 1 << tx, *chirp[6:]))
 
 
 def _profile(commands: Commands, frame: _Frame) -> Values:

@@ -15,6 +15,7 @@ from mmgesture.radar.settings import ChirpSettings
 _ORDER = ("frame", "loop", "tx", "rx", "sample", "iq")
 _JOINT = {"chirp": "loop*tx", "channel": "tx*rx"}
 _USUAL_PEAK = 4096  # arrays that are not in ADC counts are scaled to about this
+_SCALED_FRAMES = 5
 
 # For each axis of the array that is longer than 1: what runs along it, the slowest first.
 Reading = tuple[tuple[str, ...], ...]
@@ -58,10 +59,20 @@ class Cube:
         self._long = [n for n, size in enumerate(stored.shape) if size > 1]
         self._reading = self._given(axes) if axes else self._told()
         self.frames = self._frames(self._reading)
-        first = self._values(0, self._reading)
-        peak = float(np.abs(self._signed(first)).max())
-        is_counts = peak <= 32768 and (peak > 500 or np.array_equal(first, np.rint(first)))
-        self.scale = 1.0 if is_counts else 2.0 ** min(math.floor(math.log2(_USUAL_PEAK / peak)), 99)
+        self.scale = self._scale()
+
+    def _scale(self) -> float:
+        """From frames all over the array, since it may begin before the radar does."""
+        spread = np.unique(np.linspace(0, self.frames - 1, _SCALED_FRAMES).astype(int)).tolist()
+        peak, is_whole = 0.0, True
+        for count, index in enumerate(itertools.chain(spread, range(self.frames))):
+            if peak and count >= len(spread):
+                break
+            values = self._values(index, self._reading)
+            peak = max(peak, float(np.abs(self._signed(values)).max()))
+            is_whole = is_whole and np.array_equal(values, np.rint(values))
+        is_counts = peak <= 32768 and (peak > 500 or is_whole)
+        return 1.0 if is_counts else 2.0 ** min(math.floor(math.log2(_USUAL_PEAK / peak)), 99)
 
     @property
     def axes(self) -> str:
@@ -157,7 +168,10 @@ class Cube:
         return usual[0]
 
     def _steadiness(self, reading: Reading) -> float:
-        values = self._signed(self._values(0, reading))
+        frames = (self._values(index, reading) for index in range(self._frames(reading)))
+        if (first := next((x for x in frames if x.any()), None)) is None:
+            return 0.0
+        values = self._signed(first)
         values = values - values.mean(axis=-2, keepdims=True)
         return float(np.mean(values.mean(axis=0) ** 2) / (np.mean(values**2) + 1e-60))
 

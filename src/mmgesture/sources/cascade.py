@@ -9,13 +9,13 @@ from mmgesture.files import files_in
 from mmgesture.formats.cascade import CascadeFiles
 from mmgesture.formats.packing import unpack
 from mmgesture.radar.encoding import Encoding
-from mmgesture.sources.capture import AdcCapture
 from mmgesture.sources.config import Setup, calibrated
+from mmgesture.sources.sampled import SampledCapture
 
 log = logging.getLogger(__name__)
 
 
-class CascadeCapture(AdcCapture):
+class CascadeCapture(SampledCapture):
     def __init__(self, folder: Path, setup: Setup) -> None:
         super().__init__(folder, setup)
         radar = self.radar

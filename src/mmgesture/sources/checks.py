@@ -6,10 +6,11 @@ from typing import Any
 from mmgesture.errors import Trouble
 from mmgesture.formats.commands import Config
 from mmgesture.radar.settings import SPEED_OF_LIGHT_MPS
-from mmgesture.sources.capture import AdcCapture, Capture
+from mmgesture.sources.capture import Capture
 from mmgesture.sources.point_checks import point_troubles
 from mmgesture.sources.points import PointCapture
 from mmgesture.sources.sample_checks import sample_troubles
+from mmgesture.sources.sampled import SampledCapture
 
 _STALE = 0.025  # on top of their rounding
 
@@ -20,7 +21,7 @@ def capture_troubles(capture: Capture[Any]) -> Iterator[Trouble]:
         yield from config_troubles(capture.config, is_raw=False)
     if isinstance(capture, PointCapture):
         yield from point_troubles(capture)
-    elif isinstance(capture, AdcCapture):
+    elif isinstance(capture, SampledCapture):
         yield from sample_troubles(capture)
 
 
@@ -50,4 +51,5 @@ def config_troubles(config: Config, *, is_raw: bool = True) -> Iterator[Trouble]
             "test_source",
             "The test source is on, so the samples are the chip's own synthetic targets. Turn it "
             "off in mmWave Studio, and record again.",
+            is_fatal=True,
         )

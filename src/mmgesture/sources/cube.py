@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from mmgesture.arrays import Words
-from mmgesture.errors import concerning
+from mmgesture.dsp.plausibility import is_transformed
+from mmgesture.errors import Trouble, concerning
 from mmgesture.formats.arrays import StoredArray
 from mmgesture.formats.cubes import Cube
 from mmgesture.formats.packing import apart, words_of
-from mmgesture.sources.capture import AdcCapture
 from mmgesture.sources.config import Setup
+from mmgesture.sources.sampled import SampledCapture
 
 
-class CubeCapture(AdcCapture):
+class CubeCapture(SampledCapture):
     """`is_swapped` says that the reader which made the array took Q for I."""
 
     def __init__(
@@ -27,6 +28,23 @@ class CubeCapture(AdcCapture):
         self.reasons.append(f"The axes of {stored.name} are {self._cube.axes}, {why}.")
         if self._cube.scale != 1:
             self.reasons.append(f"Its values are multiplied by {self._cube.scale:g}, to be counts.")
+
+        if (frames := [x for x in self.spread(2) if x.words.any()]) and all(
+            map(is_transformed, frames)
+        ):
+            self.misreading = Trouble(
+                "transformed",
+                "The array is already transformed: its chirps hold a few peaks, as after a range "
+                "FFT, and not tones. Save the ADC samples from before any FFT.",
+                is_fatal=True,
+            )
+
+    @property
+    def is_qi(self) -> bool:
+        return self._is_swapped
+
+    def _swap_iq(self) -> None:
+        self._is_swapped = not self._is_swapped
 
     def __len__(self) -> int:
         return self._cube.frames

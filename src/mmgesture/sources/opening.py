@@ -1,6 +1,5 @@
 """Any one radar's recording, by what the file turns out to be."""
 
-import logging
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -28,9 +27,7 @@ from mmgesture.sources.cube import CubeCapture
 from mmgesture.sources.options import Options, RadarOptions, given
 from mmgesture.sources.point_opening import open_points
 from mmgesture.sources.points import PointCapture
-from mmgesture.sources.sample_checks import iq_trouble
-
-log = logging.getLogger(__name__)
+from mmgesture.sources.sampled import SampledCapture
 
 AnyCapture = AdcCapture | PointCapture
 
@@ -82,12 +79,13 @@ class Opener:
         else:
             capture = self._card(path, kind)
         capture.reasons.insert(0, f"It is {REASONS[kind]}.")
-        is_open = not (
-            isinstance(self._config, Radar) or "iq_order" in self._given or kind == "cascade"
-        )
-        if isinstance(capture, AdcCapture) and is_open and (trouble := iq_trouble(capture)):
-            log.warning("%s: %s", path, trouble)
+        if isinstance(capture, SampledCapture) and self._is_open("iq_order"):
+            capture.settle_iq_order()
         return capture
+
+    def _is_open(self, option: str) -> bool:
+        """Whether the samples may overrule it. What the user gave stands."""
+        return not (isinstance(self._config, Radar) or option in self._given)
 
     def _setup(self, capture: Path) -> Setup:
         if isinstance(self._config, PointRadar):
@@ -118,7 +116,8 @@ class Opener:
                     f"{path}: {name.name} says {notes.lanes} lanes, but {setup.radar.board.name} "
                     f"is read on {setup.radar.layout.lanes}. Check --board, or give --lanes."
                 )
-        return CardCapture(path, setup, stream, recorder[1] if recorder else None)
+        stated = recorder[1] if recorder else None
+        return CardCapture(path, setup, stream, stated, are_lanes_given=not self._is_open("lanes"))
 
     def _array(self, path: Path, kind: Kind) -> AdcCapture:
         options, file = self._options, infineon.find_recording(path) or path
@@ -132,7 +131,9 @@ class Opener:
         with concerning(path):
             is_flat = not (axes or stored.axes) and holds_words(stored, setup.radar.words_per_frame)
         if is_flat:
-            capture = CardCapture(path, setup, WordArray(stored))
+            capture = CardCapture(
+                path, setup, WordArray(stored), are_lanes_given=not self._is_open("lanes")
+            )
             capture.reasons.append("Its array is flat, so it holds a card's words as they came.")
             return capture
         return CubeCapture(path, setup, stored, axes, is_swapped=options.get("iq_order") == "qi")

@@ -8,44 +8,38 @@ from dataclasses import replace
 import numpy as np
 
 from mmgesture.arrays import Words
-from mmgesture.dsp import plausibility
-from mmgesture.dsp.plausibility import far_over_near_db
+from mmgesture.dsp.diagnosis import diagnose, misread
 from mmgesture.errors import InputError, Trouble
 from mmgesture.formats.commands import Choices
 from mmgesture.formats.config_text import CHIRP_KINDS
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.settings import ChirpSettings
 from mmgesture.sources.beside import Beside
-from mmgesture.sources.capture import AdcCapture
 from mmgesture.sources.card import CardCapture
-from mmgesture.sources.cube import CubeCapture
+from mmgesture.sources.sampled import SampledCapture
 
 _SAMPLED_BYTES = 32 << 20
-_SWAPPED_DB = 10.0
+_WITH_QUALITY_DATA = 4  # a format of lvdsStreamCfg
 _PACKET_WORDS = 364  # half a packet, since frames cut them
-_CLIPPED_SHARE, _DEAD_DB = 1e-3, 20.0
-_ALIKE = 0.5
 
 
-def sample_troubles(capture: AdcCapture) -> Iterator[Trouble]:
+def sample_troubles(capture: SampledCapture) -> Iterator[Trouble]:
     """From frames spread over the whole capture."""
-    count = min(max(_SAMPLED_BYTES // (2 * capture.radar.words_per_frame), 2), 2000)
-    indices = np.unique(np.linspace(0, len(capture) - 1, count).astype(int)).tolist()
-    frames = [capture[index] for index in indices]
-    if message := iq_trouble(capture):
-        yield Trouble("iq_order", message[0].upper() + message[1:])
+    rows = capture.config.commands["lvdsStreamCfg"] if capture.config else []
+    if capture.misreading:
+        yield capture.misreading
+    elif any(row[2:3] == (_WITH_QUALITY_DATA,) for row in rows) and misread(capture.summaries):
+        yield Trouble(
+            "frame_shape",
+            "lvdsStreamCfg puts chirp parameters and quality data among the samples, which "
+            "mmgesture cannot read. Record with lvdsStreamCfg -1 0 1 0.",
+            is_fatal=True,
+        )
+    else:
+        yield from diagnose(capture.radar, capture.summaries, is_qi=capture.is_qi)
     if isinstance(capture, CardCapture):
         yield from _size_troubles(capture)
-        yield from _loss_troubles(capture, frames)
-    full_scale = 2 ** (capture.radar.encoding.bits - 1) - 1
-    clipped = np.mean([np.mean((x.words >= full_scale) | (x.words <= -full_scale)) for x in frames])
-    if clipped > _CLIPPED_SHARE:
-        yield Trouble(
-            "clipping",
-            f"{clipped:.1%} of the samples are clipped, which makes false targets. Lower the RX "
-            "gain, the last value of profileCfg, or move strong reflectors away.",
-        )
-    yield from _channel_troubles(frames[:: len(frames) // 3 + 1])
+        yield from _loss_troubles(capture)
 
 
 def _size_troubles(capture: CardCapture) -> Iterator[Trouble]:
@@ -57,24 +51,6 @@ def _size_troubles(capture: CardCapture) -> Iterator[Trouble]:
             f"The size is no whole number of frames: {capture.leftover_bytes:,} bytes are left "
             f"over. {other}Unless the recording was cut short, give its own configuration.",
         )
-    radar, words = capture.radar, capture[0].words[: 1 << 18]
-    loop_words = radar.words_per_frame // radar.settings.loops
-    alike = plausibility.repeats(words.astype(float))
-    if radar.layout.chirps_per_group == 1 and 2 * loop_words < len(alike) and words.any():
-        # Slow tones are like themselves at short lags, too.
-        lags = np.arange(loop_words // 8, len(alike))
-        best = alike[lags].max()
-        if (
-            best > _ALIKE
-            and max(alike[loop_words], plausibility.coherence(capture[0])) < 0.9 * best
-        ):
-            lag = int(lags[np.argmax(alike[lags] > 0.97 * best)])
-            yield Trouble(
-                "frame_shape",
-                f"The words repeat every {lag:,}, and not with each loop of {loop_words:,}, as the "
-                "echoes of a room would. The samples a chirp or the "
-                "TX or RX count are not this capture's. Give its own configuration.",
-            )
 
 
 def _fitting(capture: CardCapture) -> Iterator[str]:
@@ -106,18 +82,23 @@ def _has_gap(words: Words) -> bool:
     return bool(np.diff(used, prepend=-1, append=len(words)).max() > _PACKET_WORDS)
 
 
-def _loss_troubles(capture: CardCapture, frames: list[AdcFrame]) -> Iterator[Trouble]:
+def _loss_troubles(capture: CardCapture) -> Iterator[Trouble]:
     # A dead channel leaves zeros too, but in every loop.
     loops = capture.radar.settings.loops
 
     def has_loss(frame: AdcFrame) -> bool:
+        # A first look at a few runs of words, of which every gap holds one.
+        whole = len(frame.words) // (step := _PACKET_WORDS - 8) * step
+        if not frame.lost_share and frame.words[:whole].reshape(-1, step)[:, :8].any(axis=1).all():
+            return False
         rows = frame.words.reshape(loops, -1)
         is_dead = ~rows.any(axis=0) if rows.any() and loops > 1 else False
         return frame.lost_share > 0 or _has_gap((rows | is_dead).ravel())
 
-    facts = []
-    if count := sum(map(has_loss, frames)):
-        facts.append(f"{count} of the {len(frames)} frames that were checked have runs of zeros")
+    most = min(_SAMPLED_BYTES // capture.frame_bytes, max(len(capture) // 32, 16), 2000)
+    facts, losses = [], list(map(has_loss, capture.spread(max(most, 2))))
+    if count := sum(losses):
+        facts.append(f"{count} of the {len(losses)} frames that were checked have runs of zeros")
     if (log := Beside().recorder(capture.path, "record log")) and log[1].zero_filled_bytes:
         facts.append(f"{log[0].name} counts {log[1].zero_filled_bytes:,} zero-filled bytes")
     if facts:
@@ -126,31 +107,3 @@ def _loss_troubles(capture: CardCapture, frames: list[AdcFrame]) -> Iterator[Tro
             f"Packets were lost: {', and '.join(facts)}. Raise the card's packet delay and the "
             "host's receive buffer, or send less data, and record again.",
         )
-
-
-def _channel_troubles(frames: list[AdcFrame]) -> Iterator[Trouble]:
-    settings = frames[0].radar.settings
-    power = sum(np.var(frame.samples, axis=-1).mean(axis=0) for frame in frames) + np.float64(1e-9)
-    for kind, numbers, axis in (("RX", settings.rx_indices, 0), ("TX", settings.tx_order, 1)):
-        level_db = 10 * np.log10(np.mean(power, axis=axis))
-        for number, below_db in zip(
-            numbers, np.quantile(level_db, 0.75, method="higher") - level_db, strict=True
-        ):
-            if below_db > _DEAD_DB:
-                yield Trouble(
-                    "dead_channel",
-                    f"{kind}{number} is dead: {min(below_db, 99):.0f} dB weaker than the others. "
-                    "Check channelCfg, --lanes, the ribbon cable and the antenna.",
-                )
-
-
-def iq_trouble(capture: AdcCapture) -> str | None:
-    if capture.radar.settings.sampling == "real":
-        return None
-    if (excess_db := far_over_near_db(capture[0])) < _SWAPPED_DB:
-        return None
-    is_qi = capture.radar.layout.q_first and not isinstance(capture, CubeCapture)
-    return (
-        f"the farthest ranges are {excess_db:.0f} dB stronger than the nearest, as when I "
-        f"and Q are swapped. Try --iq-order {'iq' if is_qi else 'qi'}."
-    )

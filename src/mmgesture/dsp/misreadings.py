@@ -1,0 +1,81 @@
+"""Signs that a frame's words are not the samples that its radar is said to make."""
+
+import numpy as np
+
+from mmgesture.dsp import plausibility
+from mmgesture.errors import Trouble
+from mmgesture.radar.frames import AdcFrame
+
+_LOOPS, _MOST_WORDS = 8, 1 << 18
+_LEAST_WORDS = 2048  # with fewer, noise alone would often seem to repeat
+_ALIKE = 0.25
+
+
+def misreading(frame: AdcFrame) -> Trouble | None:
+    return _wrong_words(frame) or _wrong_shape(frame)
+
+
+def _wrong_words(frame: AdcFrame) -> Trouble | None:
+    radar, words = frame.radar, frame.words[: 1 << 14]
+    if radar.settings.sampling == "real" or len(words) % 4:
+        return None
+    sizes = np.abs(words.astype(np.int32))
+    # A saturated RX would leave the others alone, and would sit on the limit itself.
+    if np.mean(sizes > 1 << 14) > 0.95 and np.mean(sizes >= 32767) < 0.3 < np.mean(words < 0) < 0.7:
+        return Trouble(
+            "offset_binary",
+            "The words lie around 32768 and not around 0, so they are unsigned. Take 32768 off "
+            "each, or record signed samples.",
+            is_fatal=True,
+        )
+    is_idle = np.ptp(words.reshape(-1, 4), axis=0) == 0
+    if radar.layout.lanes == 2 and is_idle.sum() == 2:
+        return Trouble(
+            "lanes",
+            f"Two words in four are {words[is_idle.argmax()]}, as when the card is set to 4 lanes "
+            "for a board with 2. Set its lvdsMode to 2 lanes, and record again.",
+            is_fatal=True,
+        )
+    return None
+
+
+def _wrong_shape(frame: AdcFrame) -> Trouble | None:
+    radar, count = frame.radar, frame.radar.settings.samples_per_chirp
+    loop_words = radar.words_per_frame // radar.settings.loops
+    words = frame.words[: min(max(_LOOPS * loop_words, 1 << 14), _MOST_WORDS)]
+    if radar.layout.chirps_per_group > 1 or radar.layout.cascaded or len(words) < _LEAST_WORDS:
+        return None
+    alike = plausibility.repeats(words.astype(np.float32))
+    if 2 * loop_words >= len(alike):
+        return None
+    # Slow tones are like themselves at short lags, too.
+    lags = np.arange(loop_words // 8, len(alike))
+    best = alike[lags].max()
+    if best > _ALIKE and alike[loop_words] < 0.9 * best > plausibility.coherence(frame):
+        lag = int(lags[np.argmax(alike[lags] > 0.97 * best)])
+        seen = (
+            f"The words repeat every {lag:,}, and not with each loop of {loop_words:,}, as the "
+            "echoes of a room would. The samples a chirp or the TX or RX count are not this "
+            "capture's. Give its own configuration."
+        )
+    elif (at := plausibility.seam(frame)) is not None:
+        seen = f"Every chirp breaks off at sample {at} of {count}. "
+        for parts in (2, 3, 4):
+            is_there = any(abs(at - n * count / parts) <= 1 for n in range(1, parts))
+            if (
+                is_there
+                and not count % parts
+                and alike[loop_words // parts] > 0.9 * alike[loop_words]
+            ):
+                seen += (
+                    f"The data has {count // parts} samples a chirp. Give its own configuration."
+                )
+                break
+        else:
+            seen += (
+                "Either the recording begins inside a chirp, or a chirp has another number of "
+                "samples. Start the card before the radar, and give its own configuration."
+            )
+    else:
+        return None
+    return Trouble("frame_shape", seen, is_fatal=True)

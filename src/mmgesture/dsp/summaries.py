@@ -1,0 +1,104 @@
+"""The little that the checks keep of a frame, from its first loops."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmgesture.arrays import Complexes, Floats
+from mmgesture.dsp.interference import bridged, bursts, excised
+from mmgesture.dsp.misreadings import misreading
+from mmgesture.dsp.plausibility import first_loops
+from mmgesture.dsp.transforms import hann, tx_compensation
+from mmgesture.errors import Trouble
+from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.radar import Radar
+
+_LOOPS, _CASCADE_LOOPS = 32, 8
+_MOST_CHANNELS = 12  # of one chip
+_CELLS, _CELL_SNR = 12, 20.0
+_NEAREST_M = 0.15  # the TX's leakage comes from no direction
+_LEAST_RAIL, _PILED_SHARE = 500, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSummary:
+    """Of the samples once their interference is cut out."""
+
+    was_examined: bool  # for a misreading
+    misreading: Trouble | None
+    chirps: int
+    interfered_chirps: int
+    clipped: Floats  # (RX,): the share of its values
+    channel_power: Floats  # (TX slot, RX)
+    still_power: Floats  # (range,), over all of a chirp's bins and without the receiver's offset
+    moving_power: Floats  # (range,)
+    snapshots: Complexes  # (cell, channel) of the strongest echoes, as if all TX had fired at once
+
+
+def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
+    """To `examine` it for a misreading costs as much again, and a few frames are enough."""
+    radar = frame.radar
+    is_large = radar.settings.tx_count * radar.settings.rx_count > _MOST_CHANNELS
+    samples = first_loops(frame, _CASCADE_LOOPS if is_large else _LOOPS)
+    loops, slots, _, count = samples.shape
+    interfered = _cut_out(samples)
+    clipped = _clipped(samples, radar)
+    window = hann(count).astype(np.float32)
+    samples -= (samples @ window)[..., None]
+    parts = samples.view(np.float32)
+    channel_power = np.einsum("ltrn,ltrn->tr", parts, parts) / (loops * count)
+
+    # As a product, since NumPy's transform is slow along a first axis. Fast echoes are left out.
+    bins = np.arange(-(loops // 4) - 1, loops // 4 + 2)
+    doppler = hann(loops) * np.exp(-2j * np.pi * np.outer(bins, np.arange(loops)) / loops)
+    chirps = np.fft.fft(samples[:, :1] * window if is_large else samples * window)
+    spectrum = doppler.astype(np.complex64) @ chirps.reshape(loops, -1)
+    spectrum = spectrum.reshape(len(bins), -1, count)
+    power = np.mean(spectrum.real**2 + spectrum.imag**2, axis=1)
+    still = chirps.mean(axis=0)
+    still_power, moving_power = (
+        np.mean((x.real**2 + x.imag**2).reshape(-1, count), axis=0) for x in (still, chirps - still)
+    )
+    rows, ranges = _strongest(power, radar) if not is_large else ([], [])
+    turns = tx_compensation(bins[rows], loops=loops, tx_count=chirps.shape[1])
+    snapshots = spectrum[rows, :, ranges] * turns.repeat(chirps.shape[2], axis=1)
+    return FrameSummary(
+        *(examine, misreading(excised(frame) if interfered else frame) if examine else None),
+        *(loops * slots, interfered, clipped, channel_power, still_power, moving_power),
+        snapshots.astype(np.complex64),
+    )
+
+
+def _cut_out(samples: Complexes) -> int:
+    """Mends the samples in place, and counts the chirps that had interference."""
+    if not (is_hit := bursts(samples)).any():
+        return 0
+    loop, slot, sample = np.nonzero(is_hit)
+    sound = bridged(samples, is_hit)
+    # The zeros of lost packets stand out as bursts do.
+    are_holes = np.mean((samples[loop, slot, :, sample] == 0) & (sound != 0)) > 0.05
+    samples[loop, slot, :, sample] = sound
+    return 0 if are_holes else int(is_hit.any(axis=-1).sum())
+
+
+def _clipped(samples: Complexes, radar: Radar) -> Floats:
+    """Values at full scale, or piled up at a lower limit of their RX's own."""
+    sizes = np.abs(samples[::2].view(np.float32)).swapaxes(0, 2).reshape(samples.shape[2], -1)
+    rails = sizes.max(axis=1)
+    shares = np.count_nonzero(sizes >= rails[:, None] - 1, axis=1) / sizes.shape[1]
+    shares *= 2 / radar.settings.parts
+    is_full = rails >= 2 ** (radar.encoding.bits - 1) - 1
+    return np.asarray(shares * (is_full | ((rails > _LEAST_RAIL) & (shares > _PILED_SHARE))))
+
+
+def _strongest(power: Floats, radar: Radar) -> tuple[list[int], list[int]]:
+    """The rows and columns of the highest local maxima of (Doppler, range), away from its edges."""
+    settings, inner = radar.settings, power[1:-1, 1:-1]
+    around = np.maximum.reduce(
+        [power[:-2, 1:-1], power[2:, 1:-1], power[1:-1, :-2], power[1:-1, 2:]]
+    )
+    is_peak = (inner >= around) & (inner > _CELL_SNR * np.median(power))
+    is_peak[:, : max(int(_NEAREST_M / settings.range_resolution_m), 1)] = False
+    is_peak[:, settings.range_bins :] = False
+    rows, columns = (np.argwhere(is_peak)[np.argsort(-inner[is_peak])[:_CELLS]] + 1).T.tolist()
+    return rows, columns
