@@ -21,6 +21,7 @@ class PointLog:
     has_doppler_bins: bool = False  # in place of velocities
     skips_empty_frames: bool = False  # otherwise, a frame that is missing was lost
     damaged_packets: int = 0
+    short_rows: str = ""  # how a table's rows fall short of its header, if its columns are in doubt
 
 
 def from_spherical(range_m: Floats, azimuth: Floats, elevation: Floats) -> Floats:
@@ -31,16 +32,19 @@ def from_spherical(range_m: Floats, azimuth: Floats, elevation: Floats) -> Float
     )
 
 
+def firmware_bins(settings: ChirpSettings) -> int:
+    return round(2 * settings.max_velocity_mps / firmware_bin_mps(settings))
+
+
 def with_speeds(points: Floats, settings: ChirpSettings | None) -> Floats:
     """In place of their Doppler bins."""
     points = points.copy()
     if settings is None:
         points[:, 3] = np.nan
         return points
-    bins, bin_mps = points[:, 3], firmware_bin_mps(settings)
-    count = round(2 * settings.max_velocity_mps / bin_mps)
+    bins, count = points[:, 3], firmware_bins(settings)
     if bins.min(initial=0) >= 0:  # early firmware counts them from 0
         bins[(bins >= count / 2) & (bins < count)] -= count
     bins[bins > 32767] -= 65536
-    bins *= bin_mps
+    bins *= firmware_bin_mps(settings)
     return points

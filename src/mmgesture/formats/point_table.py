@@ -1,5 +1,6 @@
 """Points in a CSV or TSV file, with a row for each."""
 
+import csv
 import re
 import warnings
 from collections.abc import Mapping
@@ -12,24 +13,35 @@ from mmgesture.arrays import Floats
 from mmgesture.errors import InputError
 from mmgesture.formats.point_columns import Column, find_columns, parse_mapping
 from mmgesture.formats.point_log import PointLog, from_spherical
-from mmgesture.formats.tables import MOST_TITLE_LINES, Header, plain_name, possible_headers
+from mmgesture.formats.point_timing import frame_starts, is_counter, seconds
+from mmgesture.formats.tables import (
+    LONGEST_LINE,
+    MOST_TITLE_LINES,
+    Header,
+    plain_name,
+    possible_headers,
+)
 
 _HEAD_BYTES = 1 << 18
 _CHUNK_ROWS = 1 << 18
 _BLANKS = ["None", "none", "NONE", "NAN", "NULL", "N/A", "-"]
-_PERIODS_S = 0.004, 2.0  # narrower than the step from one unit of time to the next
 _MOST_SNR_DB = 70.0  # a column whose median is higher counts in tenths, as the firmware does
 _NUMBERED = re.compile(r"-?\d+(\*.*)?")
 
 
 def read_point_table(path: Path, columns: str | Mapping[str, str] | None = None) -> PointLog:
     with path.open("rb") as file:
-        lines = file.read(_HEAD_BYTES).splitlines(keepends=True)[:MOST_TITLE_LINES]
-    texts = [line.decode("utf-8-sig", "replace") for line in lines]
-    header, found = _header(texts, parse_mapping(columns))
-    values = _read(path, sum(map(len, lines[: header.line])), header, found)
+        lines = file.read(_HEAD_BYTES).splitlines(keepends=True)
+    texts = [line.decode("utf-8-sig", "replace") for line in lines[:MOST_TITLE_LINES]]
+    header, found = _header(texts, mapping := parse_mapping(columns))
+    values, is_filled = _read(path, sum(map(len, lines[: header.line])), header, found)
     with np.errstate(all="ignore"):
+        is_bare = "frame" not in found and not found["time"].factor
+        if is_bare and is_counter(values["time"]):
+            values["frame"], found["frame"] = values.pop("time"), found.pop("time")
         log = _log(values, found)
+    if len(log["points"]) and not (is_filled or {"x", "y"} <= mapping.keys()):
+        log["short_rows"] = _short_rows(lines[header.line :], header, found)
     named = {role: header.names[x.place] or x.place + 1 for role, x in sorted(found.items())}
     listed = (role if role == name else f"{role} (column {name})" for role, name in named.items())
     return PointLog(description=f"points with {', '.join(listed)}", **log)
@@ -53,12 +65,31 @@ def _header(lines: list[str], mapping: dict[str, str]) -> tuple[Header, dict[str
     )
 
 
-def _read(path: Path, offset: int, header: Header, found: dict[str, Column]) -> dict[str, Floats]:
+def _named_cells(header: Header) -> int:
+    """A separator at the end of the header names nothing."""
+    return max((n for n, name in enumerate(header.names, start=1) if name), default=1)
+
+
+def _short_rows(lines: list[bytes], header: Header, found: dict[str, Column]) -> str:
+    """The cells that rows lack may be any, so the header may name other values than they hold."""
+    texts = (line.decode("utf-8", "replace").strip()[:LONGEST_LINE] for line in lines)
+    rows = (next(csv.reader([x], delimiter=header.delimiter, skipinitialspace=True)) for x in texts)
+    cells = max((len(row) for row in rows if row[:1] != header.names[:1]), default=0)
+    is_plain = {column.place for column in found.values()} == set(range(cells))
+    if is_plain or not 0 < cells < _named_cells(header):
+        return ""
+    return f"its header names {_named_cells(header)} columns, but no row has over {cells} cells"
+
+
+def _read(
+    path: Path, offset: int, header: Header, found: dict[str, Column]
+) -> tuple[dict[str, Floats], bool]:
+    """With whether any row has a value under the header's last name."""
     import pandas
 
     # Only where commas do not part the cells, or are in quotes, can they be decimal.
     comma = rb'"-?\d+,\d+([eE][-+]?\d+)?"' if header.delimiter == "," else rb"\d,\d"
-    width, parts = len(header.names), []
+    width, parts, is_filled = len(header.names), [], False
     extra = "has more cells than the header. Quote those that hold a separator."
     with path.open("rb") as file, warnings.catch_warnings(action="error"):
         file.seek(offset)
@@ -81,27 +112,32 @@ def _read(path: Path, offset: int, header: Header, found: dict[str, Column]) -> 
                 chunk.index += header.line + 1
                 if (line := chunk[width].first_valid_index()) is not None:
                     raise InputError(f"line {line} {extra}")
-                parts.append(_numbers(chunk, header, found, decimal))
+                chunk = _without_notes(chunk, header)
+                is_filled = is_filled or bool(chunk[_named_cells(header) - 1].count())
+                parts.append(_numbers(chunk, found, decimal))
         except (pandas.errors.ParserError, pandas.errors.ParserWarning) as error:
             where = re.search(r"in line (\d+)", str(error))
             line_name = f"line {header.line + int(where[1])}" if where else "a line"
             raise InputError(f"{line_name} has an open quote, or {extra}") from None
         except pandas.errors.EmptyDataError, OverflowError:
             parts = []
-    return {role: np.concatenate([[], *(part[role] for part in parts)]) for role in found}
+    return {x: np.concatenate([[], *(part[x] for part in parts)]) for x in found}, is_filled
 
 
-def _numbers(
-    chunk: Any, header: Header, found: dict[str, Column], decimal: str
-) -> dict[str, Floats]:
+def _without_notes(chunk: Any, header: Header) -> Any:
+    """Comments, and the header of a file that was appended."""
+    if chunk[0].dtype.kind in "iuf":
+        return chunk
+    first = chunk[0].astype(str).fillna("")
+    notes = [
+        x for x in first.unique() if x.startswith("#") or plain_name(x) == header.names[0] != ""
+    ]
+    return chunk[~first.isin(notes)]
+
+
+def _numbers(chunk: Any, found: dict[str, Column], decimal: str) -> dict[str, Floats]:
     import pandas
 
-    if chunk[0].dtype.kind not in "iuf":
-        first = chunk[0].astype(str).fillna("")
-        notes = [
-            x for x in first.unique() if x.startswith("#") or plain_name(x) == header.names[0] != ""
-        ]
-        chunk = chunk[~first.isin(notes)]  # comments, and the header of a file that was appended
     numbers = {}
     for role, (place, _) in found.items():
         cells = values = chunk[place]
@@ -138,7 +174,10 @@ def _log(values: dict[str, Floats], found: dict[str, Column]) -> dict[str, Any]:
         raise InputError("has no rows below its header. Record again.")
     # A row that names no frame is in that of the row above.
     is_new = np.zeros(len(key), bool)
-    is_new[is_keyed] = np.diff(key[is_keyed], prepend=np.inf) != 0
+    if "frame" in values:
+        is_new[is_keyed] = np.diff(key[is_keyed], prepend=np.inf) != 0
+    else:
+        is_new[is_keyed] = frame_starts(key[is_keyed], abs(found["time"].factor))
     frames = np.maximum(np.cumsum(is_new) - 1, 0)
     if "q_format" in values:  # the firmware's own words, often saved unsigned
         for role in values.keys() & {"x", "y", "z", "doppler_bin"}:
@@ -166,7 +205,7 @@ def _log(values: dict[str, Floats], found: dict[str, Column]) -> dict[str, Any]:
         )
     times_s = None
     if "time" in values:
-        times_s = _seconds(values["time"][is_new], abs(found["time"].factor), numbers)
+        times_s = seconds(values["time"][is_new], abs(found["time"].factor), numbers)
     return {
         "points": points[~is_blank].astype(np.float32),
         "frames": frames[~is_blank],
@@ -175,26 +214,3 @@ def _log(values: dict[str, Floats], found: dict[str, Column]) -> dict[str, Any]:
         "has_doppler_bins": "doppler_bin" in values and "velocity" not in values,
         "skips_empty_frames": True,
     }
-
-
-def _seconds(times: Floats, unit_s: float, numbers: Floats | None) -> Floats | None:
-    """None if the frames are numbered, and their times are of no use."""
-    if numbers is not None and 2 <= np.sum(is_known := np.isfinite(times)) < len(times):
-        from scipy.interpolate import make_interp_spline
-
-        times = make_interp_spline(np.flatnonzero(is_known), times[is_known], k=1)(
-            range(len(times))
-        )
-    steps = np.diff(times) / (1 if numbers is None else np.maximum(np.diff(numbers), 1))
-    if len(steps) and np.isfinite(times).all():
-        # A clock that ticks more slowly than the frames come still tells their mean rate.
-        step = np.median(steps) or np.mean(steps)
-        for unit in [unit_s] if unit_s else (1, 1e-3, 1e-6, 1e-9):
-            if _PERIODS_S[0] <= step * unit <= (60 if unit_s else _PERIODS_S[1]):
-                return np.asarray((times - times[0]) * unit)
-    if numbers is None and len(steps):
-        raise InputError(
-            "its times do not rise by 4 ms to 2 s from frame to frame. Give all the points of a "
-            "frame one time, in order, or add a column of frames."
-        )
-    return None if len(steps) else np.zeros(1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mmgesture.errors import InputError
 
 MOST_TITLE_LINES = 50
-_LONGEST_LINE = 1 << 14
+LONGEST_LINE = 1 << 14
 
 
 class Header(NamedTuple):
@@ -25,7 +25,7 @@ def possible_headers(lines: Sequence[str], delimiters: str = ",;\t|") -> Iterato
     """Each way to read each of the first lines, since titles may stand above the header."""
     for number, line in enumerate(lines[:MOST_TITLE_LINES], start=1):
         for delimiter in delimiters:
-            text = line[:_LONGEST_LINE].rstrip()
+            text = line[:LONGEST_LINE].rstrip()
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             yield Header(number, delimiter, list(map(plain_name, cells)))
 

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from mmgesture.errors import InputError, concerning
 from mmgesture.formats.commands import Choices
@@ -16,6 +17,8 @@ from mmgesture.sources.options import Options
 from mmgesture.sources.points import PointCapture
 
 log = logging.getLogger(__name__)
+
+_SAID: WeakKeyDictionary[Beside, set[str]] = WeakKeyDictionary()
 
 
 def open_points(
@@ -57,7 +60,18 @@ def open_points(
             "%s: left out %d impossible points and %d damaged packets.",
             *(path, capture.dropped_points, capture.damaged_packets),
         )
+    if found.short_rows:
+        _warn_once(beside, path, f"{found.short_rows}, so its columns may be misread.")
+    if capture.doppler.mending:
+        _warn_once(beside, path, capture.doppler.mending)
     if config:
         capture.config = config
         capture.reasons.append(f"Chirps from {source.name} ({config.kind}).")
     return capture
+
+
+def _warn_once(beside: Beside, path: Path, message: str) -> None:
+    """An import opens thousands of clips through one `beside`, and all may have the same fault."""
+    if (cause := message.partition(",")[0]) not in (said := _SAID.setdefault(beside, set())):
+        said.add(cause)
+        log.warning("%s: %s", path, message)

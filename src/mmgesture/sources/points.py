@@ -1,4 +1,4 @@
-"""A recording of points, with its frames put in time."""
+"""A recording of points, with its frames put in time and its Doppler in m/s."""
 
 from functools import cached_property
 from pathlib import Path
@@ -6,15 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from mmgesture.arrays import Floats, Indices
+from mmgesture.dsp.point_doppler import Doppler, judge_doppler
+from mmgesture.dsp.point_motion import RangeFit
+from mmgesture.dsp.point_places import place_trouble
 from mmgesture.errors import InputError, concerning
 from mmgesture.formats.point_log import PointLog, with_speeds
+from mmgesture.formats.point_timing import timeline
 from mmgesture.radar.frames import MAX_POINT_M, MAX_POINT_MPS, PointFrame, is_possible
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.settings import ChirpSettings
 from mmgesture.sources.capture import Capture
 
-MAX_FRAMES = 10_000_000
-RESTART_FRAMES = 30  # how long a radar is taken to have paused, where its numbers start again
 _MOST_IMPOSSIBLE = 0.3
 
 
@@ -32,34 +34,62 @@ class PointCapture(Capture[PointFrame]):
         frame_period_s: float | None,
         no_config: str = "",
     ) -> None:
-        self.path, self.settings, self._no_config = path, settings, no_config
+        self.path, self.settings, self._no_config, self.log = path, settings, no_config, found
         self.reasons, self.damaged_packets = (
             [f"It holds {found.description}."],
             found.damaged_packets,
         )
         self._lacks_velocity = found.has_doppler_bins and settings is None
+        self._is_filled = found.skips_empty_frames
         with concerning(path):
-            self._numbers = _elapsed_frames(found)
-            points = with_speeds(found.points, settings) if found.has_doppler_bins else found.points
-            kept = is_possible(points)
-            self.dropped_points = int(np.sum(~kept))
-            if self.dropped_points > max(_MOST_IMPOSSIBLE * len(kept), 20):
-                raise InputError(
-                    f"{self.dropped_points:,} of its {len(kept):,} points lie behind the radar, or "
-                    f"beyond {MAX_POINT_M:g} m or {MAX_POINT_MPS:g} m/s. It needs metres, with y "
-                    "outward and x to the radar's right. Convert them with --columns, as in "
-                    "x=-y,y=x or x=x*0.001,y=y*0.001."
+            # A period that is given overrides the clock, which then only counts unnumbered frames.
+            clock_s = None if frame_period_s and found.numbers is not None else found.times_s
+            self.timeline = timeline(found.numbers, clock_s, is_table=self._is_filled)
+            self._numbers = self.timeline.elapsed
+            self.missing_frames = 0 if self._is_filled else int(self._numbers[-1]) + 1 - len(self)
+            self.filled_frames: Indices = self._numbers[found.frames]  # of every point, kept or not
+            self.own_period_s = None if frame_period_s else self.timeline.frame_period_s
+            self._times_s = self.timeline.times_s if self.own_period_s else None
+            set_s = settings.frame_period_s if settings else None
+            self.frame_period_s = frame_period_s or self.own_period_s or set_s
+            if self.own_period_s:
+                self.reasons.append("Its frames are timed by its own column.")
+            if self.timeline.breaks:
+                self.reasons.append(
+                    f"Its frame numbers or times jump in {self.timeline.breaks} places, and are "
+                    "taken to go on from there."
                 )
-        self.points: Floats = points[kept]
-        self.filled_frames: Indices = self._numbers[found.frames]  # of every point, kept or not
-        self.point_frames = self.filled_frames[kept]
-        self._is_filled, self._times_s = found.skips_empty_frames, None
-        self.missing_frames = 0 if self._is_filled else int(self._numbers[-1]) + 1 - len(self)
-        self.frame_period_s = frame_period_s or (settings.frame_period_s if settings else None)
-        if not frame_period_s and found.times_s is not None and self._numbers[-1]:
-            self.frame_period_s = float(found.times_s[-1] / self._numbers[-1])
-            self._times_s = found.times_s if np.all(np.diff(found.times_s) > 0) else None
-            self.reasons.append("Its frames are timed by its own column.")
+            self.doppler = Doppler()
+            self.mend_doppler()
+
+    def mend_doppler(self, pooled: RangeFit | None = None) -> None:
+        """By its own change in range, or by that of many clips from the same recorder."""
+        found, settings = self.log, self.settings
+        points = with_speeds(found.points, settings) if found.has_doppler_bins else found.points
+        # Speeds in another unit would seem impossible, so they are judged first.
+        kept = is_possible(np.where(np.arange(5) == 3, np.float32(0), points))
+        kept &= ~np.isinf(points[:, 3])
+        points, frames = points[kept], self.filled_frames[kept]
+        self.reasons = [x for x in self.reasons if x != self.doppler.mending]
+        self.place_trouble = place_trouble(points, settings, is_whole=True)
+        if self.frame_period_s and not (self.place_trouble or self._lacks_velocity):
+            radar = PointRadar(self.frame_period_s, settings=settings)
+            self.doppler = judge_doppler(points, frames * self.frame_period_s, radar, pooled)
+        if self.doppler.velocity_mps is not None:
+            points[:, 3] = self.doppler.velocity_mps
+            self.reasons.append(self.doppler.mending)
+        is_slow = ~(np.abs(points[:, 3]) > MAX_POINT_MPS)
+        self.points: Floats = points[is_slow]
+        self.point_frames = frames[is_slow]
+        self.dropped_points = len(kept) - len(self.points)
+        vars(self).pop("troubles", None)
+        if self.dropped_points > max(_MOST_IMPOSSIBLE * len(kept), 20):
+            raise InputError(
+                f"{self.dropped_points:,} of its {len(kept):,} points lie behind the radar, or "
+                f"beyond {MAX_POINT_M:g} m or {MAX_POINT_MPS:g} m/s. It needs metres and m/s, with "
+                "y outward and x to the radar's right. Convert them with --columns, as in "
+                "x=-y,y=x or x=x*0.001,y=y*0.001."
+            )
 
     @cached_property
     def radar(self) -> PointRadar:
@@ -94,30 +124,3 @@ class PointCapture(Capture[PointFrame]):
 
     def _frame(self, index: int) -> PointFrame:
         return PointFrame(self.time_s(index), self.points_of(index))
-
-
-def _elapsed_frames(found: PointLog) -> Indices:
-    """For each recorded frame, how many came before it."""
-    if found.numbers is not None:
-        steps = np.diff(found.numbers)
-        for size in (1 << 16, 1 << 32):  # a counter that wraps round
-            steps[(-size < steps) & (steps < RESTART_FRAMES - size)] += size
-        if found.skips_empty_frames and np.sum(steps < 0) > max(len(steps) // 5, 3):
-            raise InputError("its rows are not in the order of their frames. Sort them.")
-        # One damaged number must not stretch the recording.
-        both = steps[:-1] + steps[1:]
-        wild = np.flatnonzero((np.abs(steps[:-1]) > RESTART_FRAMES) & (both >= 0) & (both <= 2))
-        steps[wild], steps[wild + 1] = both[wild] // 2, both[wild] - both[wild] // 2
-        steps[steps < (0 if found.skips_empty_frames else 1)] = RESTART_FRAMES
-    else:
-        gaps_s = np.diff(found.times_s if found.times_s is not None else [0.0])
-        if np.any(gaps_s <= 0):
-            raise InputError("its times run backward in places. Sort the rows, or split the file.")
-        steps = np.clip(
-            np.rint(gaps_s / np.median(gaps_s if len(gaps_s) else 1)), 1, 2 * MAX_FRAMES
-        )
-    if steps.sum(dtype=float) >= MAX_FRAMES:
-        raise InputError(
-            f"its frames span over {MAX_FRAMES:,}. Look for a damaged number or time, or split it."
-        )
-    return np.asarray(np.r_[0, np.cumsum(steps)], np.int64)
