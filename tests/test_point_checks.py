@@ -49,6 +49,13 @@ def timed(rows, times, *, numbered=True):
 
 
 @pytest.fixture
+def tmp_path(tmp_path):
+    """So deep that no configuration is found above it."""
+    (folder := tmp_path / "a/b/c").mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
 def opened(tmp_path):
     def open_text(text, name="take.csv", **options):
         (tmp_path / name).write_text(text if isinstance(text, str) else table(text))

@@ -54,10 +54,10 @@ def judge_doppler(
     runs = main.runs(period_s)
     # What outruns the highest speed may be aliased, and then has either sign.
     own = runs.fit(np.abs(runs.range_rate_mps) <= _highest_mps(speeds, settings))
-    if is_enough and abs(np.sign(moving).sum()) == len(moving) and _turns(main, period_s):
+    if is_enough and moving.min() > 0 and _turns(main, period_s):
         return _refused(
             "unsigned_doppler",
-            f"Its Doppler has one sign, though the range both rises and falls. {_SIGNED}.",
+            f"Its Doppler is never negative, though the range both rises and falls. {_SIGNED}.",
             own,
         )
     fit = pooled if pooled and pooled.sign else own
@@ -75,11 +75,15 @@ def judge_doppler(
     is_too_fast &= abs(fit.slope) < 0.35 if fit.sign else fast > _FASTEST_MPS
     unit_mps, seen = 1.0, ""
     if is_whole or is_too_fast:
-        seen = "whole numbers, as bins are" if is_whole else f"speeds of {fast:.3g} and more"
+        seen = (
+            "whole numbers, as bins are"
+            if is_whole
+            else f"another unit than m/s, reaching {fast:.3g}"
+        )
         if not (unit_mps := _unit_mps(fit, speeds, settings, is_whole=bool(is_whole))):
             return _refused(
                 "doppler_scale",
-                f"Its Doppler is in {seen}, and the change in range does not tell their unit. "
+                f"Its Doppler is in {seen}, and the change in range does not tell its scale. "
                 f"{_SIGNED}, as with --columns velocity=NAME*0.125. For bins, give the .cfg.",
                 own,
             )
@@ -109,7 +113,7 @@ def _refused(kind: str, message: str, fit: RangeFit | None = None) -> Doppler:
 
 
 def _highest_mps(speeds: Floats, settings: ChirpSettings | None) -> float:
-    return settings.max_velocity_mps if settings else float(speeds.max())
+    return min(settings.max_velocity_mps if settings else math.inf, float(speeds.max()))
 
 
 def _unwrapped(points: Floats, settings: ChirpSettings) -> Floats:

@@ -37,12 +37,14 @@ def _too_far(
     is_moving = points[:, 3] != 0
     is_beyond = settings is not None and quantile(range_m, 0.5) > 1.2 * settings.max_range_m
     # In centimetres, the antennas' coupling still seems to be within reach, but it is at rest.
-    is_unseen = is_moving.sum() >= _LEAST_POINTS and is_near[is_moving].mean() < 0.02
+    is_unseen = is_moving.sum() >= _LEAST_POINTS
+    if is_unseen and is_near[is_moving].mean() >= 0.02:
+        return None
     if is_whole:
         is_wrong = is_unseen or not is_near.any()
     else:
         is_wrong = is_unseen and not settings and not is_near.any()
-    if not (is_wrong or (is_beyond and len(points) >= _LEAST_POINTS and is_near.mean() < 0.4)):
+    if not (is_wrong or (is_beyond and (is_unseen or not is_near.any()))):
         return None
     own = f" and its configuration's {settings.max_range_m:.3g} m" if settings and is_beyond else ""
     columns = ",".join(f"{axis}={axis}*0.01" for axis in "xyz"[: 2 + bool(points[:, 2].any())])
