@@ -33,10 +33,13 @@ def diagnose(radar: Radar, summaries: Sequence[FrameSummary], *, is_qi: bool) ->
             is_fatal=True,
         )
         return
-    if trouble := misread(summaries):
+    is_saturated = np.quantile([x.clipped for x in summaries], 0.75, axis=0) > _SATURATED_SHARE
+    # Clipping breaks the tones up as a wrong shape does.
+    if (trouble := misread(summaries)) and not (
+        trouble.kind == "frame_shape" and is_saturated.any()
+    ):
         yield trouble
         return
-    is_saturated = np.quantile([x.clipped for x in summaries], 0.75, axis=0) > _SATURATED_SHARE
     for troubles in (
         _clipping(radar, summaries, is_saturated),
         _interference(summaries),

@@ -112,4 +112,5 @@ def _screen(layout: SampleLayout, settings: ChirpSettings) -> Callable[[Words], 
 
     starts = np.ascontiguousarray(layout.chirp_starts(settings)[:, :: settings.rx_count].T)
     span = 2 * settings.samples_per_chirp * len(layout.rx_offsets)
-    return lambda words: has_jump(words, starts, span)
+    # Threads may share the screen, so each call has its own scratch.
+    return lambda words: has_jump(words, starts, span, np.empty(16, np.float32))

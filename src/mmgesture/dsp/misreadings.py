@@ -1,18 +1,54 @@
 """Signs that a frame's words are not the samples that its radar is said to make."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mmgesture.dsp import plausibility
 from mmgesture.errors import Trouble
 from mmgesture.radar.frames import AdcFrame
+from mmgesture.radar.radar import Radar
 
 _LOOPS, _MOST_WORDS = 8, 1 << 18
 _LEAST_WORDS = 2048  # with fewer, noise alone would often seem to repeat
 _ALIKE = 0.25
+_CLEARLY_DB = 0.5  # a wrong order splits each tone into two to four
+_PARTS = (2, 3, 4)  # of a stated chirp, that may be true ones
 
 
 def misreading(frame: AdcFrame) -> Trouble | None:
-    return _wrong_words(frame) or _wrong_shape(frame)
+    return _wrong_words(frame) or _wrong_lanes(frame) or _wrong_shape(frame)
+
+
+def on_other_lanes(radar: Radar) -> Radar | None:
+    """If its frames would be as large."""
+    settings, layout = radar.settings, radar.layout
+    if settings.rx_count != 4 or settings.samples_per_chirp % 2 or layout.cascaded:
+        return None
+    return replace(radar, layout=replace(layout, lanes=6 - layout.lanes, chirps_per_group=1))
+
+
+def is_sharper(frame: AdcFrame, than: AdcFrame) -> bool:
+    """Whether it is clearly the better of two readings of the same words."""
+    level_db = plausibility.sharpness_db(frame)
+    if level_db < plausibility.sharpness_db(than) + _CLEARLY_DB:
+        return False
+    # Where the chirps are shorter than stated, any other reading may win by chance.
+    if any(plausibility.sharpness_db(than, parts) > level_db for parts in _PARTS):
+        return False
+    return frame.radar.layout == than.radar.layout or not _wrong_shape(frame)
+
+
+def _wrong_lanes(frame: AdcFrame) -> Trouble | None:
+    other = on_other_lanes(frame.radar)
+    if other is None or not is_sharper(replace(frame, radar=other), than=frame):
+        return None
+    lanes = other.layout.lanes
+    return Trouble(
+        "lanes",
+        f"The echoes are sharp on {lanes} lanes, and not on {6 - lanes}. Give --lanes {lanes}.",
+        is_fatal=True,
+    )
 
 
 def _wrong_words(frame: AdcFrame) -> Trouble | None:
@@ -60,7 +96,7 @@ def _wrong_shape(frame: AdcFrame) -> Trouble | None:
         )
     elif (at := plausibility.seam(frame)) is not None:
         seen = f"Every chirp breaks off at sample {at} of {count}. "
-        for parts in (2, 3, 4):
+        for parts in _PARTS:
             is_there = any(abs(at - n * count / parts) <= 1 for n in range(1, parts))
             if (
                 is_there

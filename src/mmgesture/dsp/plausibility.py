@@ -1,22 +1,51 @@
 """Measures of whether a frame was read rightly. Every radar sees some things that stand still."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 
-from mmgesture.arrays import Complexes, Floats
-from mmgesture.dsp.transforms import range_transform
+from mmgesture.arrays import Complexes, Floats, Indices
+from mmgesture.dsp.transforms import hann, range_transform
 from mmgesture.radar.frames import AdcFrame
-from mmgesture.radar.layout import word_indices
+from mmgesture.radar.layout import SampleLayout, word_indices
+from mmgesture.radar.settings import ChirpSettings
 
-_LOOPS, _LEAST_SAMPLES = 32, 32
-_PEAKED, _SPIKE = 20.0, 5.0  # times the usual power; a window alone gives 4 and 1.4
+_LOOPS, _STILL_LOOPS, _LEAST_SAMPLES = 16, 128, 32
+_PEAKED, _SPIKE = 20.0, 2.0  # times the usual power; a window alone gives 4 and 1.4
+_LONGEST_PRODUCT = 128
 _LEAST_CELLS = 400  # with fewer, noise alone would often look sharp
 
 
-def first_loops(frame: AdcFrame, loops: int) -> Complexes:
-    """(loop, TX slot, RX, sample), without the cost of the frame's other loops."""
+def some_loops(frame: AdcFrame, chosen: slice, *, mean: bool = False) -> Complexes:
+    """(loop, TX slot, RX, sample) without the cost of the others, or their mean as one loop."""
     layout, settings = frame.radar.layout, frame.radar.settings
-    counts = frame.words.take(word_indices(layout, settings)[:loops]).astype(np.float32)
-    return counts.view(np.complex64).reshape(-1, *settings.shape[1:])
+    is_plain = layout.chirps_per_group == 1 and not layout.cascaded
+    if is_plain:
+        rows = frame.words.reshape(settings.loops, -1)[chosen]
+    else:
+        rows = frame.words.take(word_indices(layout, settings)[chosen])
+    parts = rows.mean(axis=0, dtype=np.float32, keepdims=True) if mean else rows
+    if is_plain:
+        parts = parts.take(_loop_indices(layout, settings), axis=1)
+    return parts.astype(np.float32).view(np.complex64).reshape(-1, *settings.shape[1:])
+
+
+@lru_cache(8)
+def _loop_indices(layout: SampleLayout, settings: ChirpSettings) -> Indices:
+    return word_indices.__wrapped__(layout, replace(settings, loops=1)).ravel()
+
+
+def quick_ranges(samples: Complexes) -> Complexes:
+    """`range_transform` in single precision. For short chirps one product is the faster way."""
+    if (count := samples.shape[-1]) > _LONGEST_PRODUCT:
+        return np.fft.fft(samples * hann(count).astype(np.float32))
+    return np.asarray(samples.reshape(-1, count) @ _range_basis(count)).reshape(samples.shape)
+
+
+@lru_cache(8)
+def _range_basis(count: int) -> Complexes:
+    return range_transform(np.eye(count, dtype=np.complex64)).astype(np.complex64)
 
 
 def sharpness_db(frame: AdcFrame, parts: int = 1) -> float:
@@ -26,13 +55,24 @@ def sharpness_db(frame: AdcFrame, parts: int = 1) -> float:
     """
     if frame.words.size < _LEAST_CELLS:
         return 0.0
-    samples = first_loops(frame, _LOOPS)
-    samples = samples[..., : -(-samples.shape[-1] // parts)]
-    # What stands still is favoured over noise.
-    chirps = samples[:: len(samples) // 8 + 1]
-    chirps = np.concatenate([chirps, len(chirps) ** 0.5 * samples.mean(axis=0, keepdims=True)])
-    power = np.sum(np.abs(range_transform(chirps)) ** 2, axis=(0, 1, 2)) + 1e-9
-    return float(-10 * np.mean(np.log10(power / power.mean())))
+    settings = frame.radar.settings
+    count = -(-settings.samples_per_chirp // parts)
+    still, some = (
+        _range_power(samples[..., :count])
+        for samples in (_still(frame), some_loops(frame, np.s_[:: settings.loops // 8 + 1]))
+    )
+    # What stands still shows through far more noise, if enough channels smooth what is left of it.
+    powers = [still + some, *([still] if settings.tx_count * settings.rx_count >= 4 else [])]
+    return max(float(-10 * np.mean(np.log10(power / power.mean()))) for power in powers)
+
+
+def _still(frame: AdcFrame) -> Complexes:
+    return some_loops(frame, np.s_[:_STILL_LOOPS], mean=True)
+
+
+def _range_power(samples: Complexes) -> Floats:
+    spectra = quick_ranges(samples).reshape(-1, samples.shape[-1])
+    return np.asarray(np.mean(spectra.real**2 + spectra.imag**2, axis=0) + 1e-12)
 
 
 def is_transformed(frame: AdcFrame) -> bool:
@@ -56,7 +96,7 @@ def _crest(power: Floats) -> float:
 
 def seam(frame: AdcFrame) -> int | None:
     """The sample at which every chirp breaks off, as where two have been read as one."""
-    still = first_loops(frame, _LOOPS).mean(axis=0)
+    still = _still(frame)
     if (count := still.shape[-1]) < _LEAST_SAMPLES:
         return None
     # Whitening takes the tones away, and leaves a step as a spike.
@@ -68,12 +108,13 @@ def seam(frame: AdcFrame) -> int | None:
     at = int(spikes.argmax())
     # At a chirp's ends the receiver may still be settling.
     is_inside = count // 8 < at < count - count // 8
-    return at if is_inside and spikes[at] > _SPIKE * np.quantile(spikes, 0.75) else None
+    limit = (_SPIKE + 7 / len(spectra) ** 0.5) * np.quantile(spikes, 0.75)
+    return at if is_inside and spikes[at] > limit else None
 
 
 def coherence(frame: AdcFrame) -> float:
     """How alike successive loops are, up to 1, once each range may move at a speed of its own."""
-    chirps = range_transform(first_loops(frame, _LOOPS))
+    chirps = quick_ranges(some_loops(frame, np.s_[:_LOOPS]))
     pairs = np.sum(chirps[1:] * chirps[:-1].conj(), axis=(0, 1, 2))
     return float(np.abs(pairs).sum() / (np.sum(np.abs(chirps[1:]) ** 2) + 1e-9))
 
@@ -81,7 +122,7 @@ def coherence(frame: AdcFrame) -> float:
 def repeats(words: Floats) -> Floats:
     """How alike a stream of words is to itself, at each lag up to half its length."""
     values = words - words.mean()
-    size = 1 << len(values).bit_length()
-    sums = np.fft.irfft(np.abs(np.fft.rfft(values, 2 * size)) ** 2)[: len(values) // 2 + 1]
+    size = 1 << (3 * len(values) // 2).bit_length()
+    sums = np.fft.irfft(np.abs(np.fft.rfft(values, size)) ** 2)[: len(values) // 2 + 1]
     means = sums / (len(values) - np.arange(len(sums)))
     return np.asarray(means / (means[0] + 1e-9))

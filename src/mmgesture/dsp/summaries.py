@@ -7,7 +7,7 @@ import numpy as np
 from mmgesture.arrays import Complexes, Floats
 from mmgesture.dsp.interference import bridged, bursts, excised
 from mmgesture.dsp.misreadings import misreading
-from mmgesture.dsp.plausibility import first_loops
+from mmgesture.dsp.plausibility import quick_ranges, some_loops
 from mmgesture.dsp.transforms import hann, tx_compensation
 from mmgesture.errors import Trouble
 from mmgesture.radar.frames import AdcFrame
@@ -39,25 +39,26 @@ def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
     """To `examine` it for a misreading costs as much again, and a few frames are enough."""
     radar = frame.radar
     is_large = radar.settings.tx_count * radar.settings.rx_count > _MOST_CHANNELS
-    samples = first_loops(frame, _CASCADE_LOOPS if is_large else _LOOPS)
+    samples = some_loops(frame, np.s_[: _CASCADE_LOOPS if is_large else _LOOPS])
     loops, slots, _, count = samples.shape
     interfered = _cut_out(samples)
     clipped = _clipped(samples, radar)
-    window = hann(count).astype(np.float32)
-    samples -= (samples @ window)[..., None]
+    samples -= (samples.reshape(-1, count) @ hann(count).astype(np.complex64)).reshape(
+        loops, slots, -1, 1
+    )
     parts = samples.view(np.float32)
     channel_power = np.einsum("ltrn,ltrn->tr", parts, parts) / (loops * count)
 
     # As a product, since NumPy's transform is slow along a first axis. Fast echoes are left out.
     bins = np.arange(-(loops // 4) - 1, loops // 4 + 2)
     doppler = hann(loops) * np.exp(-2j * np.pi * np.outer(bins, np.arange(loops)) / loops)
-    chirps = np.fft.fft(samples[:, :1] * window if is_large else samples * window)
+    chirps = quick_ranges(samples[:, :1] if is_large else samples)
     spectrum = doppler.astype(np.complex64) @ chirps.reshape(loops, -1)
     spectrum = spectrum.reshape(len(bins), -1, count)
-    power = np.mean(spectrum.real**2 + spectrum.imag**2, axis=1)
+    power = _mean_power(spectrum)
     still = chirps.mean(axis=0)
     still_power, moving_power = (
-        np.mean((x.real**2 + x.imag**2).reshape(-1, count), axis=0) for x in (still, chirps - still)
+        _mean_power(x.reshape(1, -1, count))[0] for x in (still, chirps - still)
     )
     rows, ranges = _strongest(power, radar) if not is_large else ([], [])
     turns = tx_compensation(bins[rows], loops=loops, tx_count=chirps.shape[1])
@@ -67,6 +68,13 @@ def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
         *(loops * slots, interfered, clipped, channel_power, still_power, moving_power),
         snapshots.astype(np.complex64),
     )
+
+
+def _mean_power(values: Complexes) -> Floats:
+    """Over the middle one of three axes."""
+    parts = values.view(np.float32)
+    squares = np.einsum("amn,amn->an", parts, parts)
+    return np.asarray(squares[:, ::2] + squares[:, 1::2]) / values.shape[1]
 
 
 def _cut_out(samples: Complexes) -> int:

@@ -1,13 +1,12 @@
 """What a DCA1000 recorded, in whatever file it is kept."""
 
 import logging
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from mmgesture.arrays import Words
-from mmgesture.dsp.misreadings import misreading
-from mmgesture.dsp.plausibility import sharpness_db
-from mmgesture.errors import InputError, Trouble, concerning
+from mmgesture.dsp.misreadings import is_sharper, on_other_lanes
+from mmgesture.errors import InputError, concerning
 from mmgesture.formats.dca1000 import Stream
 from mmgesture.formats.framing import Framing
 from mmgesture.formats.packing import unpack
@@ -19,12 +18,11 @@ from mmgesture.sources.sampled import SampledCapture, spread
 
 log = logging.getLogger(__name__)
 
-_CLEARLY_DB = 0.5  # the wrong order splits each tone into two to four
-_OTHER_LANES_DB = 1.0
-
 
 class CardCapture(SampledCapture):
     """`recorder` is the cf.json with which it may have been recorded."""
+
+    record_log: tuple[Path, RecorderNotes] | None = None  # that lies beside it
 
     def __init__(
         self,
@@ -101,39 +99,15 @@ class CardCapture(SampledCapture):
         def read(radar: Radar, reordered: bool) -> AdcFrame:
             return AdcFrame(radar, 0, self._unpack(words, radar, reordered))
 
-        stated = read(self.radar, self.reordered)
-        orders = [self.reordered, not self.reordered][: 1 + (self.radar.encoding.reordered is None)]
-        best, best_db = (self.radar, self.reordered), sharpness_db(stated)
-        for radar in filter(None, (self.radar, self._on_other_lanes())):
-            is_own = radar is self.radar
-            for order in orders[is_own:]:
-                level_db = sharpness_db(frame := read(radar, order))
-                if (
-                    level_db > best_db + (_CLEARLY_DB if is_own else _OTHER_LANES_DB)
-                    # Where the chirps are shorter than stated, any order may win by chance.
-                    and level_db > max(sharpness_db(stated, parts) for parts in (2, 3, 4))
-                    and (is_own or not misreading(frame))
-                ):
-                    best, best_db = (radar, order), level_db
-        if best[0] is self.radar:
-            self.reordered = best[1]
-        else:
-            self._take_lanes(*best, are_lanes_given)
-
-    def _on_other_lanes(self) -> Radar | None:
-        """If its frames would be as large."""
-        settings, layout = self.radar.settings, self.radar.layout
-        if settings.rx_count != 4 or settings.samples_per_chirp % 2:
-            return None
-        return replace(
-            self.radar, layout=replace(layout, lanes=6 - layout.lanes, chirps_per_group=1)
-        )
-
-    def _take_lanes(self, radar: Radar, reordered: bool, are_given: bool) -> None:
-        lanes = radar.layout.lanes
-        seen = f"Its echoes are sharp on {lanes} lanes, and not on {self.radar.layout.lanes}"
-        if are_given:
-            self.misreading = Trouble("lanes", f"{seen}. Give --lanes {lanes}.", is_fatal=True)
-        else:
-            self._radar, self.reordered = radar, reordered
-            self._overrule(f"{seen}, so it is read with --lanes {lanes}.")
+        stated = self.radar
+        orders = [self.reordered, not self.reordered][: 1 + (stated.encoding.reordered is None)]
+        radars = filter(None, (stated, None if are_lanes_given else on_other_lanes(stated)))
+        best = read(stated, self.reordered)
+        for radar, order in list(product(radars, orders))[1:]:
+            if is_sharper(frame := read(radar, order), than=best):
+                best, self._radar, self.reordered = frame, radar, order
+        if (lanes := self.radar.layout.lanes) != stated.layout.lanes:
+            self._overrule(
+                f"Its echoes are sharp on {lanes} lanes, and not on {stated.layout.lanes}, so it "
+                f"is read with --lanes {lanes}."
+            )

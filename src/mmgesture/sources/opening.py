@@ -109,15 +109,19 @@ class Opener:
         setup = self._setup(path)
         recorder = None if kind == "pcap" else self._recorder or self.beside.recorder(path, "cf")
         # A cf.json that merely lies there may be another capture's, so its lanes prove nothing.
-        witnesses = (self._recorder, self.beside.recorder(path, "record log"))
-        for name, notes in (witness for witness in witnesses if witness):
+        record_log = self.beside.recorder(path, "record log")
+        for name, notes in filter(None, (self._recorder, record_log)):
             if notes.lanes not in (None, setup.radar.layout.lanes) and "lanes" not in self._given:
                 raise InputError(
                     f"{path}: {name.name} says {notes.lanes} lanes, but {setup.radar.board.name} "
                     f"is read on {setup.radar.layout.lanes}. Check --board, or give --lanes."
                 )
         stated = recorder[1] if recorder else None
-        return CardCapture(path, setup, stream, stated, are_lanes_given=not self._is_open("lanes"))
+        capture = CardCapture(
+            path, setup, stream, stated, are_lanes_given=not self._is_open("lanes")
+        )
+        capture.record_log = record_log
+        return capture
 
     def _array(self, path: Path, kind: Kind) -> AdcCapture:
         options, file = self._options, infineon.find_recording(path) or path

@@ -99,7 +99,7 @@ def _loss_troubles(capture: CardCapture) -> Iterator[Trouble]:
     facts, losses = [], list(map(has_loss, capture.spread(max(most, 2))))
     if count := sum(losses):
         facts.append(f"{count} of the {len(losses)} frames that were checked have runs of zeros")
-    if (log := Beside().recorder(capture.path, "record log")) and log[1].zero_filled_bytes:
+    if (log := capture.record_log) and log[1].zero_filled_bytes:
         facts.append(f"{log[0].name} counts {log[1].zero_filled_bytes:,} zero-filled bytes")
     if facts:
         yield Trouble(

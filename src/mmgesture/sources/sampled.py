@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mmgesture.dsp.diagnosis import FRAMES, misread
+from mmgesture.dsp.diagnosis import FRAMES, diagnose
 from mmgesture.dsp.iq_order import swapped_iq
 from mmgesture.dsp.summaries import FrameSummary, summarize
 from mmgesture.errors import InputError, Trouble
@@ -34,8 +34,13 @@ class SampledCapture(AdcCapture):
     @cached_property
     def summaries(self) -> list[FrameSummary]:
         """Of frames that are not empty."""
-        frames = (x for x in self.spread(FRAMES) if x.words.any())
-        return [summarize(x, examine=n % 4 == 0) for n, x in enumerate(frames)]
+        summaries: list[FrameSummary] = []
+        for frame in self.spread(FRAMES):
+            if frame.words.any():
+                # Once two frames are read rightly, so are the rest.
+                examine = sum(x.was_examined and not x.misreading for x in summaries) < 2
+                summaries.append(summarize(frame, examine=examine))
+        return summaries
 
     @property
     def is_qi(self) -> bool:
@@ -46,7 +51,10 @@ class SampledCapture(AdcCapture):
         """Take the other order, if the samples show it beyond doubt."""
         if self.misreading or swapped_iq(self.radar, self.summaries) != "surely":
             return
-        if not misread(self.summaries):
+        # Some other trouble may only look like it.
+        if any(
+            x.kind == "iq_order" for x in diagnose(self.radar, self.summaries, is_qi=self.is_qi)
+        ):
             self._swap_iq()
             del self.summaries
             self._overrule(
