@@ -12,11 +12,13 @@ from mmgesture.errors import Trouble
 from mmgesture.radar.radar import Radar
 
 FRAMES = 12  # that are enough for a verdict
+LOSS_REMEDY = "Raise the card's packet delay and the host's receive buffer, or send less data."
 
 # Each trouble is reported from the first figure, and spoils events from the second.
 _CLIPPED_SHARE, _SATURATED_SHARE = 0.001, 0.02
 _INTERFERED_SHARE, _JAMMED_SHARE = 0.01, 0.4
 _LEAST_BURSTS = 3
+_MOST_LOST_SHARE = 0.15
 _DEAD_DB = 20.0
 
 
@@ -30,6 +32,13 @@ def diagnose(radar: Radar, summaries: Sequence[FrameSummary], *, is_qi: bool) ->
             "no_signal",
             "Every sample that was checked is 0. Check that the radar is started, lvdsStreamCfg "
             "and the ribbon cable.",
+            is_fatal=True,
+        )
+        return
+    if (lost_share := np.mean([x.lost_share for x in summaries])) > _MOST_LOST_SHARE:
+        yield Trouble(
+            "lost_packets",
+            f"About {lost_share:.0%} of the packets were lost, too many to fill in. {LOSS_REMEDY}",
             is_fatal=True,
         )
         return

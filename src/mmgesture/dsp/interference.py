@@ -25,7 +25,7 @@ _ROUNDING_POWER = 1.0
 def excised(frame: AdcFrame) -> AdcFrame:
     """With each burst replaced from the nearest loops that have none. Else the frame itself."""
     layout, settings = frame.radar.layout, frame.radar.settings
-    if not _screen(layout, settings)(frame.words):
+    if not has_leap(frame):
         return frame
     samples = frame.samples
     if not (is_hit := bursts(samples)).any():
@@ -33,8 +33,15 @@ def excised(frame: AdcFrame) -> AdcFrame:
     loop, slot, sample = np.nonzero(is_hit)
     places = word_indices(layout, settings).reshape(*settings.shape, 2)[loop, slot, :, sample]
     words = frame.words.copy()
-    words[places] = np.rint(bridged(samples, is_hit)[..., None].view(np.float32))
+    words[places] = np.rint(bridged(samples, is_hit)[..., None].view(np.float32)).clip(
+        -32768, 32767
+    )
     return replace(frame, words=words)
+
+
+def has_leap(frame: AdcFrame) -> bool:
+    """Whether it is worth a search, which costs more than all the rest of recognition."""
+    return _screen(frame.radar.layout, frame.radar.settings)(frame.words)
 
 
 def bursts(samples: Complexes) -> Mask:
@@ -60,7 +67,11 @@ def bursts(samples: Complexes) -> Mask:
 
 
 def bridged(samples: Complexes, is_hit: Mask) -> Complexes:
-    """(hit sample, RX): a straight line between the sound loops before and after each."""
+    """(hit sample, RX): the best linear estimate from the sound loops before and after each.
+
+    The model is what stands still, plus one moving echo, plus noise. Noise that was copied across
+    a gap would look like something slow, so a noisy frame gets little more than its mean.
+    """
     loops = len(is_hit)
     loop, slot, sample = np.nonzero(is_hit)
     numbers = np.arange(loops, dtype=np.int16)[:, None, None]
@@ -68,9 +79,22 @@ def bridged(samples: Complexes, is_hit: Mask) -> Complexes:
     after = np.minimum.accumulate(np.where(is_hit, loops, numbers)[::-1])[::-1][is_hit]
     before = np.where(before < 0, after, before) % loops
     after = np.where(after == loops, before, after)
-    early, late = (samples[x, slot, :, sample] for x in (before, after))
-    share = (loop - before) / np.maximum(after - before, 1)
-    return np.asarray(early + (late - early) * share[:, None], np.complex64)
+
+    is_sound = (~is_hit[:, :, None]).astype(np.float32)
+    still = (samples * is_sound).sum(axis=0) / np.maximum(is_sound.sum(axis=0), 1)
+    moving = (samples - still) * is_sound
+    power = float(np.vdot(moving, moving).real / is_sound.sum())
+    pairs = float(np.vdot(is_sound[:-1], is_sound[1:]))
+    lagged = complex(np.vdot(moving[:-1], moving[1:])) / max(pairs, 1)
+    coherent = min(abs(lagged) / (power + 1e-9), 1.0)
+
+    share = (loop - before) / np.maximum(after - before, 1) * (after > before)
+    gain = coherent / (coherent + (1 - coherent) * (share**2 + (1 - share) ** 2))
+    estimate = still[slot, :, sample]
+    for source, weight in ((before, 1 - share), (after, share)):
+        turned = gain * weight * np.exp(1j * np.angle(lagged) * (loop - source))
+        estimate += moving[source, slot, :, sample] * turned.astype(np.complex64)[:, None]
+    return np.asarray(estimate)
 
 
 def _on_both_sides(steps: Floats) -> Floats:
@@ -93,7 +117,7 @@ def _power(values: Complexes) -> Floats:
 
 def _quantile(powers: Floats, share: float) -> float:
     """Without zeros, which come from a silent TX slot or from lost packets."""
-    rank = int(powers.size - (1 - share) * max(np.count_nonzero(powers), 1))
+    rank = int(powers.size - (1 - share) * max(int(np.count_nonzero(powers)), 1))
     return float(np.partition(powers, rank, axis=None)[rank])
 
 
@@ -107,7 +131,6 @@ def _probes(count: int) -> Complexes:
 
 @lru_cache(8)
 def _screen(layout: SampleLayout, settings: ChirpSettings) -> Callable[[Words], bool]:
-    """Whether a frame is worth the search, which costs more than all the rest of recognition."""
     from mmgesture.dsp.fast_interference import has_jump  # slow to load, and points need none
 
     starts = np.ascontiguousarray(layout.chirp_starts(settings)[:, :: settings.rx_count].T)

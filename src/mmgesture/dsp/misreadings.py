@@ -95,23 +95,18 @@ def _wrong_shape(frame: AdcFrame) -> Trouble | None:
             "capture's. Give its own configuration."
         )
     elif (at := plausibility.seam(frame)) is not None:
-        seen = f"Every chirp breaks off at sample {at} of {count}. "
+        remedy = (
+            "Either the recording begins inside a chirp, or a chirp has another number of "
+            "samples. Start the card before the radar, and give its own configuration."
+        )
         for parts in _PARTS:
             is_there = any(abs(at - n * count / parts) <= 1 for n in range(1, parts))
-            if (
-                is_there
-                and not count % parts
-                and alike[loop_words // parts] > 0.9 * alike[loop_words]
-            ):
-                seen += (
-                    f"The data has {count // parts} samples a chirp. Give its own configuration."
-                )
+            repeats = alike[loop_words // parts] > 0.9 * alike[loop_words]
+            if is_there and repeats and not count % parts and not plausibility.seam(frame, parts):
+                true = count // parts
+                remedy = f"The data has {true} samples a chirp. Give its own configuration."
                 break
-        else:
-            seen += (
-                "Either the recording begins inside a chirp, or a chirp has another number of "
-                "samples. Start the card before the radar, and give its own configuration."
-            )
+        seen = f"Every chirp breaks off at sample {at} of {count}. {remedy}"
     else:
         return None
     return Trouble("frame_shape", seen, is_fatal=True)

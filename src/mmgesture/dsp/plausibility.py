@@ -94,9 +94,12 @@ def _crest(power: Floats) -> float:
     return float(power.max() / (np.median(power) + 1e-9))
 
 
-def seam(frame: AdcFrame) -> int | None:
-    """The sample at which every chirp breaks off, as where two have been read as one."""
-    still = _still(frame)
+def seam(frame: AdcFrame, parts: int = 1) -> int | None:
+    """The sample at which every chirp breaks off, as where two have been read as one.
+
+    Only the first of so many `parts` of each chirp is searched.
+    """
+    still = _still(frame)[..., : frame.radar.settings.samples_per_chirp // parts]
     if (count := still.shape[-1]) < _LEAST_SAMPLES:
         return None
     # Whitening takes the tones away, and leaves a step as a spike.

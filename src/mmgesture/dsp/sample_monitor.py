@@ -26,8 +26,7 @@ class SampleMonitor:
     def push(self, frame: AdcFrame) -> Trouble | None:
         """The fatal trouble that holds now. None if the radar is sound, or it is not yet known."""
         self._wait -= 1
-        # Holes would pass for other troubles. Whoever receives the packets reports their loss.
-        if self._wait > 0 or frame.lost_share:
+        if self._wait > 0:
             return self._trouble
         is_examined = self._looks % _LOOKS_PER_VERDICT == 0
         self._recent.append(summarize(frame, examine=is_examined) if frame.words.any() else None)

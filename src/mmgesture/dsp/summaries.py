@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmgesture.arrays import Complexes, Floats
+from mmgesture.dsp.concealment import concealed
 from mmgesture.dsp.interference import bridged, bursts, excised
 from mmgesture.dsp.misreadings import misreading
 from mmgesture.dsp.plausibility import quick_ranges, some_loops
@@ -15,6 +16,7 @@ from mmgesture.radar.radar import Radar
 
 _LOOPS, _CASCADE_LOOPS = 32, 8
 _MOST_CHANNELS = 12  # of one chip
+_FEW_HOLES = 0.03
 _CELLS, _CELL_SNR = 12, 20.0
 _NEAREST_M = 0.15  # the TX's leakage comes from no direction
 _LEAST_RAIL, _PILED_SHARE = 500, 0.05
@@ -22,10 +24,11 @@ _LEAST_RAIL, _PILED_SHARE = 500, 0.05
 
 @dataclass(frozen=True, eq=False)
 class FrameSummary:
-    """Of the samples once their interference is cut out."""
+    """Of the samples once they are mended."""
 
     was_examined: bool  # for a misreading
     misreading: Trouble | None
+    lost_share: float
     chirps: int
     interfered_chirps: int
     clipped: Floats  # (RX,): the share of its values
@@ -37,12 +40,18 @@ class FrameSummary:
 
 def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
     """To `examine` it for a misreading costs as much again, and a few frames are enough."""
-    radar = frame.radar
+    radar, frame = frame.radar, concealed(frame)
     is_large = radar.settings.tx_count * radar.settings.rx_count > _MOST_CHANNELS
     samples = some_loops(frame, np.s_[: _CASCADE_LOOPS if is_large else _LOOPS])
     loops, slots, _, count = samples.shape
-    interfered = _cut_out(samples)
     clipped = _clipped(samples, radar)
+    # Bursts may clip too, but not in most chirps.
+    throughout = np.median(clipped, axis=0)
+    if interfered := _cut_out(samples):
+        clipped = _clipped(samples, radar)
+    clipped = np.maximum(throughout, clipped.mean(axis=0))
+    # The copies that fill many holes are quieter than the rest, which then passes for bursts.
+    interfered *= frame.lost_share < _FEW_HOLES
     samples -= (samples.reshape(-1, count) @ hann(count).astype(np.complex64)).reshape(
         loops, slots, -1, 1
     )
@@ -64,9 +73,16 @@ def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
     turns = tx_compensation(bins[rows], loops=loops, tx_count=chirps.shape[1])
     snapshots = spectrum[rows, :, ranges] * turns.repeat(chirps.shape[2], axis=1)
     return FrameSummary(
-        *(examine, misreading(excised(frame) if interfered else frame) if examine else None),
-        *(loops * slots, interfered, clipped, channel_power, still_power, moving_power),
-        snapshots.astype(np.complex64),
+        was_examined=examine,
+        misreading=misreading(excised(frame) if interfered else frame) if examine else None,
+        lost_share=frame.lost_share,
+        chirps=loops * slots,
+        interfered_chirps=interfered,
+        clipped=clipped,
+        channel_power=channel_power,
+        still_power=still_power,
+        moving_power=moving_power,
+        snapshots=snapshots.astype(np.complex64),
     )
 
 
@@ -74,7 +90,7 @@ def _mean_power(values: Complexes) -> Floats:
     """Over the middle one of three axes."""
     parts = values.view(np.float32)
     squares = np.einsum("amn,amn->an", parts, parts)
-    return np.asarray(squares[:, ::2] + squares[:, 1::2]) / values.shape[1]
+    return np.asarray((squares[:, ::2] + squares[:, 1::2]) / values.shape[1])
 
 
 def _cut_out(samples: Complexes) -> int:
@@ -82,21 +98,20 @@ def _cut_out(samples: Complexes) -> int:
     if not (is_hit := bursts(samples)).any():
         return 0
     loop, slot, sample = np.nonzero(is_hit)
-    sound = bridged(samples, is_hit)
-    # The zeros of lost packets stand out as bursts do.
-    are_holes = np.mean((samples[loop, slot, :, sample] == 0) & (sound != 0)) > 0.05
-    samples[loop, slot, :, sample] = sound
-    return 0 if are_holes else int(is_hit.any(axis=-1).sum())
+    samples[loop, slot, :, sample] = bridged(samples, is_hit)
+    return int(is_hit.any(axis=-1).sum())
 
 
 def _clipped(samples: Complexes, radar: Radar) -> Floats:
-    """Values at full scale, or piled up at a lower limit of their RX's own."""
-    sizes = np.abs(samples[::2].view(np.float32)).swapaxes(0, 2).reshape(samples.shape[2], -1)
-    rails = sizes.max(axis=1)
-    shares = np.count_nonzero(sizes >= rails[:, None] - 1, axis=1) / sizes.shape[1]
-    shares *= 2 / radar.settings.parts
+    """(chirp, RX): the share of values at full scale, or piled up at a lower limit."""
+    sizes = np.abs(samples[::2].view(np.float32))
+    sizes = sizes.reshape(-1, *sizes.shape[2:])
+    rails = sizes.max(axis=0).max(axis=-1)
     is_full = rails >= 2 ** (radar.encoding.bits - 1) - 1
-    return np.asarray(shares * (is_full | ((rails > _LEAST_RAIL) & (shares > _PILED_SHARE))))
+    counts = np.count_nonzero(sizes >= rails[:, None] - 1, axis=-1)
+    shares = counts / (radar.settings.parts * samples.shape[-1])
+    is_piled = (rails > _LEAST_RAIL) & (shares.mean(axis=0) > _PILED_SHARE)
+    return np.asarray(shares * (is_full | is_piled))
 
 
 def _strongest(power: Floats, radar: Radar) -> tuple[list[int], list[int]]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmgesture.arrays import Words
-from mmgesture.dsp.diagnosis import diagnose, misread
+from mmgesture.dsp.diagnosis import LOSS_REMEDY, diagnose, misread
 from mmgesture.errors import InputError, Trouble
 from mmgesture.formats.commands import Choices
 from mmgesture.formats.config_text import CHIRP_KINDS
@@ -25,6 +25,15 @@ _PACKET_WORDS = 364  # half a packet, since frames cut them
 
 def sample_troubles(capture: SampledCapture) -> Iterator[Trouble]:
     """From frames spread over the whole capture."""
+    found = list(_frame_troubles(capture))
+    yield from found
+    if isinstance(capture, CardCapture):
+        yield from _size_troubles(capture)
+        if all(x.kind != "lost_packets" for x in found):
+            yield from _loss_troubles(capture)
+
+
+def _frame_troubles(capture: SampledCapture) -> Iterator[Trouble]:
     rows = capture.config.commands["lvdsStreamCfg"] if capture.config else []
     if capture.misreading:
         yield capture.misreading
@@ -37,9 +46,6 @@ def sample_troubles(capture: SampledCapture) -> Iterator[Trouble]:
         )
     else:
         yield from diagnose(capture.radar, capture.summaries, is_qi=capture.is_qi)
-    if isinstance(capture, CardCapture):
-        yield from _size_troubles(capture)
-        yield from _loss_troubles(capture)
 
 
 def _size_troubles(capture: CardCapture) -> Iterator[Trouble]:
@@ -104,6 +110,5 @@ def _loss_troubles(capture: CardCapture) -> Iterator[Trouble]:
     if facts:
         yield Trouble(
             "lost_packets",
-            f"Packets were lost: {', and '.join(facts)}. Raise the card's packet delay and the "
-            "host's receive buffer, or send less data, and record again.",
+            f"Packets were lost: {', and '.join(facts)}. {LOSS_REMEDY}",
         )
