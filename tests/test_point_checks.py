@@ -250,6 +250,18 @@ def test_aliased_speeds_and_ghosts_are_left_alone(opened):
     assert not fatal(capture)
 
 
+def test_a_cluster_that_slides_against_its_points_doppler_is_sound(opened):
+    """As in a clap: each part follows its own Doppler, while the strongest changes."""
+    rows = []
+    for clap, step, part in np.ndindex(8, 6, 12):
+        snr_db = 60 - 20 * abs(part - (10 - 1.2 * step))
+        rows.append((10 * clap + step, 0, 1 + 0.05 * part + 0.02 * step, 0, 0.2, snr_db))
+    rows.append((99, 0, 1, 0, -0.2, 10))
+    capture = opened(rows, frame_period_s=0.1)
+    assert capture.doppler.fit.sign == -1
+    assert not (capture.doppler.mending or fatal(capture))
+
+
 def test_short_clips_share_their_evidence(opened):
     clips = [scene(((0, 0.5, 0), (0, 0.55, 0)), seed, frames=4) for seed in range(30)]
     openers = [

@@ -6,16 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from mmgesture.arrays import Floats
-from mmgesture.dsp.point_motion import RangeFit, Runs, Track, quantile, ranges_m, track
+from mmgesture.dsp.point_motion import (
+    FASTEST_MPS,
+    USUAL_SLOPE,
+    RangeFit,
+    Runs,
+    Track,
+    quantile,
+    ranges_m,
+    track,
+    vote,
+)
 from mmgesture.errors import Trouble
 from mmgesture.formats.point_log import firmware_bins
 from mmgesture.radar.point_radar import PointRadar, firmware_bin_mps
 from mmgesture.radar.settings import ChirpSettings
 
 _LEAST_POINTS = 20
-_FASTEST_MPS = 8.0  # of an arm
-_SOUND_SLOPES = 0.1, 4.0  # tight fits of real hands lie between 0.14 and 2.1
-_USUAL_SLOPE = 0.8
+_SOUND_SLOPES = 0.07, 4.0  # tight fits of real hands lie between 0.14 and 2.1
 _STROKE_S = 0.35  # short enough to hold one direction of a gesture
 _SLOWEST_MPS = 0.1  # of a gesture
 _CELL_M, _CELL_SINE = 0.03, 0.15  # within which static clutter stays
@@ -61,18 +69,11 @@ def judge_doppler(
             own,
         )
     fit = pooled if pooled and pooled.sign else own
-    if own.sign * fit.sign < 0:
-        return _refused(
-            "doppler_sign",
-            "By the change in range, its Doppler has the opposite sign to that of the other clips. "
-            "Negate it in one recorder's files, or import each recorder's by themselves.",
-            own,
-        )
-    limit_mps = min(2.1 * settings.max_velocity_mps, _FASTEST_MPS) if settings else _FASTEST_MPS
+    limit_mps = min(2.1 * settings.max_velocity_mps, FASTEST_MPS) if settings else FASTEST_MPS
     fast = quantile(speeds, 0.9)
     # A configuration may be another's, so a fit that bears the speeds out overrules its limit.
     is_too_fast = is_enough and fast > limit_mps
-    is_too_fast &= abs(fit.slope) < 0.35 if fit.sign else fast > _FASTEST_MPS
+    is_too_fast &= abs(fit.slope) < 0.35 if fit.sign else fast > FASTEST_MPS
     unit_mps, seen = 1.0, ""
     if is_whole or is_too_fast:
         seen = (
@@ -95,7 +96,17 @@ def judge_doppler(
             "metres and speeds in m/s (--columns).",
             own,
         )
-    factor = unit_mps * (fit.sign or 1)
+    usual = pooled.sign if pooled else 0
+    factor = unit_mps * (usual or 1)
+    if _is_opposite(own, points, time_s, period_s, factor):
+        if usual:
+            return _refused(
+                "doppler_sign",
+                "By the change in range, its Doppler has the opposite sign to that of the other "
+                "clips. Negate it in one recorder's files, or import each recorder's apart.",
+                own,
+            )
+        factor = -factor
     if factor == 1:
         return Doppler(own)
     causes = [f"is in {seen}"] if seen else []
@@ -110,6 +121,17 @@ def judge_doppler(
 
 def _refused(kind: str, message: str, fit: RangeFit | None = None) -> Doppler:
     return Doppler(fit or RangeFit(), Trouble(kind, message, is_fatal=True))
+
+
+def _is_opposite(
+    fit: RangeFit, points: Floats, time_s: Floats, period_s: float, factor: float
+) -> bool:
+    """Whether Doppler times `factor` clearly has the wrong sign, by two kinds of evidence."""
+    if fit.t_value * math.copysign(1, factor) > 1:
+        return False
+    z_score, share = vote(points * np.float32([1, 1, 1, factor, 1]), time_s, period_s)
+    # Sound recordings reach a z-score of -2.7, and where they mislead the fit, a share of -0.04.
+    return share < -0.1 if fit.sign else z_score < -4.5 and share < -0.15
 
 
 def _highest_mps(speeds: Floats, settings: ChirpSettings | None) -> float:
@@ -136,10 +158,10 @@ def _unit_mps(
         units_mps.append(bin_mps := firmware_bin_mps(settings))
         if is_whole and not fit.is_tight and not (fit.sign and slope > 2.5 * bin_mps):
             return bin_mps
-    units_mps = [x for x in units_mps if _SLOWEST_MPS <= x * quantile(speeds, 0.9) <= _FASTEST_MPS]
+    units_mps = [x for x in units_mps if _SLOWEST_MPS <= x * quantile(speeds, 0.9) <= FASTEST_MPS]
     if not (fit.sign and units_mps):
         return slope * fit.is_tight
-    nearest = min(units_mps, key=lambda unit: abs(math.log(slope / unit / _USUAL_SLOPE)))
+    nearest = min(units_mps, key=lambda unit: abs(math.log(slope / unit / USUAL_SLOPE)))
     return nearest if 0.2 <= slope / nearest <= 2.2 else slope * fit.is_tight
 
 
@@ -151,7 +173,8 @@ def _unsound_slope(unaliased: RangeFit, runs: Runs, frames: int) -> float:
     doppler_squares, products, _, steps = runs.sums
     is_steep = np.sum(steps[products > 2 * doppler_squares] + 1) > 0.6 * frames
     whole = runs.fit()
-    return whole.slope if is_steep and whole.is_tight and whole.slope > _SOUND_SLOPES[1] else 0.0
+    is_steep &= whole.is_tight and whole.t_value > 10 and whole.slope > _SOUND_SLOPES[1]
+    return whole.slope if is_steep else 0.0
 
 
 def _turns(main: Track, period_s: float) -> bool:

@@ -15,6 +15,8 @@ _MEMORY_S, _MOST_FRAMES = 10.0, 400  # of frames that have points
 # Until Doppler is borne out, movement is judged before its gesture can give an event.
 _SOON_S, _SELDOM_S = 0.25, 5.0
 _BORNE_OUT_T = 4.0
+# The longer it looks, the likelier a chance fit, so it asks more than the check of a file does.
+_OPPOSITE_T, _TURNED_T = -8.0, -15.0
 
 
 class PointMonitor:
@@ -59,6 +61,9 @@ class PointMonitor:
             return trouble
         time_s = np.repeat([x.time_s for x in self._recent], list(map(len, self._recent)))
         doppler = judge_doppler(points, time_s, self._radar)
+        is_weak = doppler.fit.t_value > (_TURNED_T if self._is_borne_out else _OPPOSITE_T)
+        if doppler.trouble and doppler.trouble.kind == "doppler_sign" and is_weak:
+            return None
         self._is_borne_out |= doppler.fit.t_value > _BORNE_OUT_T
         self._is_borne_out &= doppler.trouble is None
         return doppler.trouble

@@ -12,6 +12,9 @@ import numpy as np
 
 from mmgesture.arrays import Floats, Indices, Mask
 
+REACH_M, FASTEST_MPS = 8.0, 8.0  # of an arm, and of the models
+USUAL_SLOPE = 0.8
+_VOTE_LAG_S, _MISS_M = 0.1, 0.1
 _CLUSTER_M = 0.15
 _LONGEST_GAP_S, _JUMP_M, _JUMP_MPS = 0.1, 0.08, 2.0  # beyond these, it is another cluster
 _LEAST_FRAMES = 3
@@ -137,3 +140,30 @@ def track(points: Floats, time_s: Floats) -> Track:
     total = np.bincount(frame, weight)
     means = (np.bincount(frame, weight * x) / total for x in (range_m, doppler))
     return Track(time_s[is_first], *means)
+
+
+def vote(points: Floats, time_s: Floats, frame_period_s: float) -> tuple[float, float]:
+    """Whether points are found again where their Doppler leads, or where its opposite does.
+
+    It follows no cluster, so it holds where several parts move at once, as in a clap. Gives the
+    frames' z-score, and the net share of the votes, both above 0 for the right sign.
+    """
+    range_m, speed = ranges_m(points), np.abs(points[:, 3])
+    is_used = (speed > 0) & (speed < FASTEST_MPS) & (range_m < REACH_M) & (points[:, 1] > 0)
+    if not is_used.any():
+        return 0.0, 0.0
+    doppler, frame = points[is_used, 3], np.rint((time_s[is_used] - time_s[0]) / frame_period_s)
+    lag = max(round(_VOTE_LAG_S / frame_period_s), 1)
+    # Each frame's two directions get a stretch of one line, so that one search serves them all.
+    place_m = (2 * frame + (doppler > 0)) * 3 * REACH_M + range_m[is_used]
+    line_m = np.concatenate([[-np.inf], np.sort(place_m), [np.inf]])
+    step_m = USUAL_SLOPE * doppler * lag * frame_period_s
+    ahead_m = lag * 6 * REACH_M + np.stack([step_m, -step_m])
+    sought_m = place_m + np.stack([ahead_m, -ahead_m])  # (later or earlier, sign, point)
+    after = np.searchsorted(line_m, sought_m)
+    missed_m = np.minimum(line_m[after] - sought_m, sought_m - line_m[after - 1]).clip(max=_MISS_M)
+    votes = missed_m[:, 1] - missed_m[:, 0]
+    group = np.unique(frame, return_inverse=True)[1]
+    means = np.bincount(group, votes.sum(axis=0)) / np.bincount(group)
+    z_score = means.sum() / math.sqrt(means @ means + 1e-9)
+    return float(z_score), float(votes.sum() / (np.abs(votes).sum() + 1e-9))
