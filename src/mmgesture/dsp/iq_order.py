@@ -28,9 +28,11 @@ def swapped_iq(
     looks = len(summaries) * summaries[0].snapshots.shape[1]
     still = np.mean([x.still_power for x in summaries], axis=0) + 1e-9
     moving = np.mean([x.moving_power for x in summaries], axis=0) + 1e-9
-    doubt = np.median(still) * 40 / looks  # keeps noise from seeming to be leakage
+    side = 1 if still[1] > still[-1] else -1
+    # Neither noise nor an echo on the other side as well may seem to be leakage.
+    quiet, usual = np.quantile(still, [0.25, 0.5]) * 40 / looks
+    doubt = min(usual, quiet + 2 * still[-2 * side])
     leak_db = 10 * np.log10((still[1] + doubt) / (still[-1] + doubt))
-    side = 1 if leak_db > 0 else -1
     is_flank = still[3 * side] > still[side]  # of some other echo
     step_m = settings.range_resolution_m
     nearness = _nearness(still, step_m, 2 + 10 / looks**0.5) + _nearness(moving, step_m, 2)

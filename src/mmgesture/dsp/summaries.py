@@ -16,6 +16,7 @@ from mmgesture.radar.radar import Radar
 
 _LOOPS, _CASCADE_LOOPS = 32, 8
 _MOST_CHANNELS = 12  # of one chip
+_HAND_MPS = 2.0
 _FEW_HOLES = 0.03
 _CELLS, _CELL_SNR = 12, 20.0
 _NEAREST_M = 0.15  # the TX's leakage comes from no direction
@@ -58,8 +59,10 @@ def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
     parts = samples.view(np.float32)
     channel_power = np.einsum("ltrn,ltrn->tr", parts, parts) / (loops * count)
 
-    # As a product, since NumPy's transform is slow along a first axis. Fast echoes are left out.
-    bins = np.arange(-(loops // 4) - 1, loops // 4 + 2)
+    # Only slow Doppler bins: a speed that has wrapped round leaves a false phase between the TX.
+    limit_mps = radar.settings.max_velocity_mps
+    widest = int(loops * np.clip(1 - _HAND_MPS / (2 * limit_mps), 0, 0.25))
+    bins = np.arange(-widest - 1, widest + 2)
     doppler = hann(loops) * np.exp(-2j * np.pi * np.outer(bins, np.arange(loops)) / loops)
     chirps = quick_ranges(samples[:, :1] if is_large else samples)
     spectrum = doppler.astype(np.complex64) @ chirps.reshape(loops, -1)
@@ -120,7 +123,7 @@ def _strongest(power: Floats, radar: Radar) -> tuple[list[int], list[int]]:
     around = np.maximum.reduce(
         [power[:-2, 1:-1], power[2:, 1:-1], power[1:-1, :-2], power[1:-1, 2:]]
     )
-    is_peak = (inner >= around) & (inner > _CELL_SNR * np.median(power))
+    is_peak = (inner >= around) & (inner > _CELL_SNR * np.quantile(power, 0.3))
     is_peak[:, : max(int(_NEAREST_M / settings.range_resolution_m), 1)] = False
     is_peak[:, settings.range_bins :] = False
     rows, columns = (np.argwhere(is_peak)[np.argsort(-inner[is_peak])[:_CELLS]] + 1).T.tolist()
