@@ -256,7 +256,7 @@ def test_a_cluster_that_slides_against_its_points_doppler_is_sound(opened):
     for clap, step, part in np.ndindex(8, 6, 12):
         snr_db = 60 - 20 * abs(part - (10 - 1.2 * step))
         rows.append((10 * clap + step, 0, 1 + 0.05 * part + 0.02 * step, 0, 0.2, snr_db))
-    rows.append((99, 0, 1, 0, -0.2, 10))
+    rows.append((99, 0, 1, 0, -0.6, 10))
     capture = opened(rows, frame_period_s=0.1)
     assert capture.doppler.fit.sign == -1
     assert not (capture.doppler.mending or fatal(capture))
@@ -283,6 +283,11 @@ def test_rows_that_fall_short_of_the_header(opened):
     assert "short_rows" in fatal(shifted)
     for header in ("frame,x,y,z,velocity,snr,label", "frame,x,y,z,velocity,level,label,"):
         assert gestures(opened(table(rows, header), frame_period_s=PERIOD_S)) == ["push"]
+
+
+def test_a_spreadsheets_error_is_no_comment(opened):
+    with pytest.raises(InputError, match="line 3 has '#REF!' as its frame"):
+        opened(table(scene()).replace("\n1,", "\n#REF!,", 1))
 
 
 def monitored(rows, monitor=None, start_s=0.0):

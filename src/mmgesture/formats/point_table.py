@@ -26,6 +26,7 @@ _HEAD_BYTES = 1 << 18
 _CHUNK_ROWS = 1 << 18
 _BLANKS = ["None", "none", "NONE", "NAN", "NULL", "N/A", "-"]
 _MOST_SNR_DB = 70.0  # a column whose median is higher counts in tenths, as the firmware does
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$)")  # and not a spreadsheet's error, such as #REF!
 _NUMBERED = re.compile(r"-?\d+(\*.*)?")
 
 
@@ -130,7 +131,7 @@ def _without_notes(chunk: Any, header: Header) -> Any:
         return chunk
     first = chunk[0].astype(str).fillna("")
     notes = [
-        x for x in first.unique() if x.startswith("#") or plain_name(x) == header.names[0] != ""
+        x for x in first.unique() if _COMMENT.match(x) or plain_name(x) == header.names[0] != ""
     ]
     return chunk[~first.isin(notes)]
 
