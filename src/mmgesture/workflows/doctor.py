@@ -9,7 +9,8 @@ import numpy as np
 
 from mmgesture.arrays import Floats
 from mmgesture.devices.radars import CardRadar
-from mmgesture.errors import DeviceError
+from mmgesture.dsp.rig_monitor import RigMonitor
+from mmgesture.errors import DeviceError, InputError
 from mmgesture.radar.frames import RadarFrame
 from mmgesture.radar.resolution import HAND_LIMITS, Resolution
 from mmgesture.sources.live import LiveRig
@@ -82,7 +83,12 @@ def _buffer(device: CardRadar) -> Step:
 
 def _flow(live: LiveRig, frames: Iterator[RadarFrame]) -> Iterator[Step]:
     arrivals_s: list[list[float]] = [[] for _ in live.devices]
+    monitor, trouble = RigMonitor(live.rig), None
     for frame in frames:
+        try:
+            monitor.push(frame)
+        except InputError as error:
+            trouble = str(error)  # a fault of the link would explain it, so that comes first
         arrivals_s[frame.radar_index].append(live.arrived_s)
         if all(len(each) > 2 and each[-1] - each[0] > _FLOW_S for each in arrivals_s):
             break
@@ -101,6 +107,8 @@ def _flow(live: LiveRig, frames: Iterator[RadarFrame]) -> Iterator[Step]:
                 "another number of lanes."
             )
         yield Step(f"{1 / period_s:.1f} frames a second arrive, and {lost_share:.1%} is lost")
+    if trouble:
+        raise DeviceError(trouble)
 
 
 def _judged(path_m: list[Floats], way: str, axis: int, who: str) -> Step:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mmgesture.datasets.collection import Collection
+from mmgesture.dsp.rig_monitor import RigMonitor
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import default_recipe
 from mmgesture.formats.manifest import check_name
@@ -71,6 +72,7 @@ class Recorder:
         self._now_s = self._until_s = float("nan")
         self._phase: Phase = "ready"
         self._work: Future[None] | None = None
+        self._monitor = RigMonitor(rig)
         self._can_undo, self._pressed_s = False, -math.inf
         self.failure: str | None = None
 
@@ -83,6 +85,13 @@ class Recorder:
 
     def push(self, frame: RadarFrame) -> None:
         with self._lock:
+            if self._phase == "over":
+                return
+            try:
+                self._monitor.push(frame)
+            except InputError as error:
+                self.failure, self._phase = str(error), "over"
+                return
             self._now_s = frame.time_s
             if self._work and self._work.done():
                 self._work.result()
@@ -103,7 +112,7 @@ class Recorder:
                 self._enter("go", self._clip_s)
             elif self._phase == "go":
                 self._pressed_s = -math.inf
-                self._begin(partial(self._save, list(self._frames)))
+                self._begin(partial(self._save, list(self._frames), self._monitor.trouble))
             else:
                 self._phase = "over"
 
@@ -144,9 +153,11 @@ class Recorder:
         self._frames.clear()
         self._phase, self._work = "saving", self._saver.submit(guarded)
 
-    def _save(self, frames: list[RadarFrame]) -> None:
+    def _save(self, frames: list[RadarFrame], trouble: str | None) -> None:
         gesture, self._can_undo = self._script[self._saved], False
         try:
+            if trouble:
+                raise InputError(trouble)
             for index, radar in enumerate(self._rig.radars):
                 count = sum(frame.radar_index == index for frame in frames)
                 if count * radar.frame_period_s < _LEAST_FRAME_SHARE * (self._clip_s + _LEAD_S):
