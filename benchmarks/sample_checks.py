@@ -1,7 +1,7 @@
 """What the checks of samples refuse, what they catch, and what they cost.
 
 Everything but the first row is simulated, by our simulator and by the independent one that the
-tests keep. The checks' limits were set on seeds under 3,000, and these are used for nothing else.
+tests keep. The checks' limits were set on other seeds than these.
 """
 
 import argparse
@@ -31,7 +31,7 @@ import second_faults
 import second_simulator
 from real_captures import real_captures
 
-FIRST_SEED = 700_000
+FIRST_SEED = 800_000
 MISTAKEN_FOR = {"iwr6843aop": "iwr6843isk", "iwr6843ods": "iwr6843aop", "iwr6843isk": "iwr6843aop"}
 
 

@@ -84,6 +84,14 @@ def test_the_odd_rx_out_is_the_one_that_is_named(gains, cause, tmp_path):
         assert [x.message[:11] for x in capture.troubles] == ["RX3 is dead"]
 
 
+def test_peaks_that_are_clipped_or_compressed_are_no_break_in_the_chirps(tmp_path):
+    # Echoes that all meet in the middle of the chirp.
+    tones = np.exp(2j * np.pi * np.outer(np.arange(5, 12), np.arange(64) - 32) / 64).sum(axis=0)
+    data = CUBES / 100 + 4700 * tones
+    for real in (np.minimum(data.real, 32767), np.minimum(data.real, 32600)):
+        opened(tmp_path, real + 1j * data.imag).check()
+
+
 def test_nothing_but_zeros(tmp_path):
     capture = opened(tmp_path, 0 * CUBES)
     with pytest.raises(InputError, match="Every sample that was checked is 0"):

@@ -14,6 +14,7 @@ from mmgesture.radar.settings import ChirpSettings
 _LOOPS, _STILL_LOOPS, _LEAST_SAMPLES = 16, 128, 32
 _PEAKED, _SPIKE = 20.0, 2.0  # times the usual power; a window alone gives 4 and 1.4
 _LONGEST_PRODUCT = 128
+_LEAST_STEP = 0.01
 _LEAST_CELLS = 400  # with fewer, noise alone would often look sharp
 
 
@@ -105,6 +106,11 @@ def seam(frame: AdcFrame, parts: int = 1) -> int | None:
     # Whitening takes the tones away, and leaves a step as a spike.
     spectra = range_transform(still).reshape(-1, count)
     level = np.mean(np.abs(spectra) ** 2, axis=0)
+    # A step as large as the signal leaves 1 / count^2 of its power in every bin. A receiver that
+    # compresses the signal's peaks leaves spikes too, but far smaller ones.
+    full_scale = 2 ** (frame.radar.encoding.bits - 1) - 1
+    if np.median(level) * count**2 < _LEAST_STEP * level.sum() or frame.words.max() >= full_scale:
+        return None
     level = (level + np.roll(level, 1) + np.roll(level, -1)) ** 0.5
     spikes = np.mean(np.abs(np.fft.ifft(spectra / (level + 1e-9))) ** 2, axis=0)
     spikes = spikes + np.roll(spikes, 1)
