@@ -14,13 +14,15 @@ import numpy as np
 
 import mmgesture
 from mmgesture import Dataset, Model
-from mmgesture.evaluation.spotting import StreamReport
+from mmgesture.evaluation.spotting import StreamReport, events_of, proposals_of
 from mmgesture.outputs.text import stream_lines
+from mmgesture.recognition.events import Decider
 
 SOLI_PAIRS = (("2", "3"), ("6", "8"), ("9", "10"), ("12", "13"))
 ARM_PEOPLE = ("803", "804", "807", "816", "819")
 # The other four of the eight who recorded everyday movement.
 ARM_OTHERS = ("806", "818", "826", "827")
+CONFIDENCE_EDGES = (0.5, 0.65, 0.75, 0.85, 0.95)
 
 
 def data(name: str, options: argparse.Namespace) -> Dataset:
@@ -35,9 +37,11 @@ def data(name: str, options: argparse.Namespace) -> Dataset:
     return Dataset.open(path)
 
 
-def trained(name: str, dataset: Dataset, seed: int, options: argparse.Namespace) -> Model:
+def trained(
+    name: str, dataset: Dataset, seed: int, options: argparse.Namespace, epochs: int | None = None
+) -> Model:
     if not (path := options.work / f"{name}-seed{seed}.mmg").exists():
-        mmgesture.train(dataset, seed=seed).save(path)
+        mmgesture.train(dataset, seed=seed, epochs=epochs).save(path)
     return Model.load(path)
 
 
@@ -153,6 +157,52 @@ def everyday(options: argparse.Namespace) -> None:
         print(f"seed {seed}:", *stream_lines(reduce(StreamReport.joined, reports)), sep="\n")
 
 
+def reliability(title: str, clips: Dataset, model: Model) -> None:
+    """Of the events at the model's own threshold."""
+    rows = [
+        (event.confidence, is_right)
+        for take in map(clips.take, clips.recordings)
+        for events in events_of(take, model, [model.card.threshold])
+        for event, is_right in mmgesture.score_stream(take.recording.gestures, events).verdicts
+    ]
+    confidences, are_right = np.transpose(rows)
+    bins = np.digitize(confidences, CONFIDENCE_EDGES)
+    error = np.abs(np.bincount(bins, confidences - are_right)).sum() / len(bins)
+    print(f"{title}: threshold {model.card.threshold}, expected calibration error {error:.3f}")
+    for inside in (bins == number for number in np.unique(bins)):
+        claimed, right = confidences[inside].mean(), are_right[inside].mean()
+        print(f"  confidence {claimed:.2f}: {right:.1%} of {inside.sum()} are right", flush=True)
+
+
+def confidence(options: argparse.Namespace) -> None:
+    """For people left out: arm10, and models of up to 25 files of each other person."""
+    clips = data("mhomeges", options)
+    tested, others = clips.of_people(ARM_PEOPLE), clips.without_people(ARM_PEOPLE)
+    reliability("arm10", tested, Model.load("arm10"))
+    part = [item for item in others.recordings if not item.gestures]
+    for person in others.people:
+        own = [item for item in others.of_people([person]).recordings if item.gestures]
+        part += [own[place] for place in np.random.default_rng(0).permutation(len(own))[:25]]
+    for seed in options.seeds:
+        model = trained("mhomeges-part", others.subset(part), seed, options, epochs=8)
+        reliability(f"seed {seed}, {model.card.trained_on.clips} repetitions", tested, model)
+
+
+def reach(options: argparse.Namespace) -> None:
+    """What keeping to a reach costs within it, and spares outside it."""
+    hands, arms = data("markovic", options), data("mhomeges", options).of_people(ARM_PEOPLE)
+    for name in ("arm10", "hand6-points"):
+        for title, clips in (("mHomeGes", arms), ("Markovic", hands)):
+            model, counts = Model.load(name), np.zeros(2, int)
+            for take in map(clips.take, clips.recordings):
+                proposals = proposals_of(take, model, model.card.threshold)
+                for column, each in enumerate(
+                    (proposals, [x._replace(points=None) for x in proposals])
+                ):
+                    counts[column] += len(Decider(model, model.card.threshold).events(each))
+            print(f"{name} on {title}: {counts[0]} events, and {counts[1]} without its reach")
+
+
 def markovic(options: argparse.Namespace) -> None:
     """Every fifth swipe served to choose settings, so the others are the test."""
     clips = data("markovic", options)
@@ -169,7 +219,8 @@ def markovic(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    jobs = {x.__name__: x for x in (soli, new_person, new_gesture, mhomeges, everyday, markovic)}
+    every = soli, new_person, new_gesture, mhomeges, everyday, markovic, confidence, reach
+    jobs = {job.__name__: job for job in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

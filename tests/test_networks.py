@@ -135,7 +135,7 @@ def test_muon_steps_equally_far_along_every_direction_of_a_slope():
     left, right = (torch.linalg.qr(torch.randn(size, 16)).Q for size in (24, 60))
     weight = torch.zeros(24, 20, 3, requires_grad=True)
     weight.grad = (left * torch.logspace(0, -1.5, 16) @ right.T).view(24, 20, 3)
-    Muon([weight], weight_decay=0).step(1 / (0.2 * 60**0.5))
+    Muon([weight], lr=1 / (0.2 * 60**0.5)).step()
     along = torch.diag(left.T @ weight.detach().flatten(1) @ right)
     assert along.tolist() == pytest.approx([-1] * 16, abs=0.35)
 

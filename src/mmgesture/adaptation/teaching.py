@@ -1,27 +1,33 @@
 """Fitting a model to a person, or teaching it a gesture."""
 
-from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
 from mmgesture.adaptation.examples import Example, choose, played
 from mmgesture.adaptation.fitting import fit_cue, fit_naming, whitening
-from mmgesture.datasets.store import Dataset, Progress
+from mmgesture.datasets.store import Dataset, Progress, as_dataset
+from mmgesture.datasets.takes import features_during
 from mmgesture.errors import InputError
-from mmgesture.evaluation.steps import check_suited
+from mmgesture.evaluation.fitness import suited
+from mmgesture.evaluation.overlap import data_of
+from mmgesture.features.recipes import places_m
 from mmgesture.features.timeline import CLIP_DELAY_STEPS, WINDOW_STEPS
 from mmgesture.radar.segments import NONE
 from mmgesture.recognition.lessons import Lessons, Memory
-from mmgesture.recognition.model import Data, Model, person_digest
+from mmgesture.recognition.model import Model, as_model
+from mmgesture.recognition.reach import Reach
 
 LEAST_NEW_EXAMPLES = 3
 MAX_TAUGHT_CLIPS = 1500  # over all rounds
 _REHEARSED_STEPS = 2000  # of each round's examples, so that the next round keeps to them
 
 
-def adapt(dataset: Dataset, model: Model, *, progress: Progress | None = None) -> Model:
+def adapt(
+    dataset: str | Path | Dataset, model: str | Path | Model, *, progress: Progress | None = None
+) -> Model:
     """A new model. Labels that it lacks are added, and clips of `none` teach it to keep quiet."""
-    check_suited(dataset, model)
+    dataset = suited(as_dataset(dataset), model := as_model(model))
     card, before = model.card, model.lessons
     if before.memory is None:
         raise InputError(
@@ -29,12 +35,7 @@ def adapt(dataset: Dataset, model: Model, *, progress: Progress | None = None) -
             "Adapt the model that it was made from, or train it again."
         )
     chosen = choose(dataset, card.step_s)
-    known = {label.casefold(): label for label in card.labels}
-    counts = Counter(segment.gesture for _, segment in chosen)
-    names = {
-        name: name if name in card.labels else known.get(name.casefold(), name) for name in counts
-    }
-    labels = (*card.labels, *sorted(set(names.values()) - set(card.labels)))
+    labels = (*card.labels, *sorted({x.gesture for _, x in chosen} - set(card.labels)))
     for name in set(labels[len(card.labels) :]) - {NONE}:
         _check_new(
             name, [x.end_s - x.start_s for _, x in chosen if x.gesture == name], dataset, model
@@ -45,8 +46,17 @@ def adapt(dataset: Dataset, model: Model, *, progress: Progress | None = None) -
         )
 
     examples: list[Example] = []
+    points_m = []
     for done, (recording, segment) in enumerate(chosen, start=1):
-        examples += played(dataset, recording, segment, model, names)
+        take = dataset.take(recording)
+        if segment.gesture != NONE:
+            if not (maps := features_during(take, segment).maps).any():
+                raise InputError(
+                    f"{dataset.path}: {recording.name} shows nothing of its {segment.gesture}, "
+                    "since its features are all zero. Check its capture with inspect, or remove it."
+                )
+            points_m += [places_m(maps)] if card.reach else []
+        examples += played(take, segment, model)
         if progress:
             progress(done, len(chosen) + 1)
     described = []
@@ -65,9 +75,10 @@ def adapt(dataset: Dataset, model: Model, *, progress: Progress | None = None) -
     lessons = Lessons(
         memory, fit_naming(memory, projection, len(labels)), before.cues + ((cue,) if cue else ())
     )
-    people = tuple(map(person_digest, dataset.people))
-    lesson = Data(origin=dataset.origin, clips=len(chosen), people=people)
-    changes = {"labels": labels, "adapted_to": (*card.adapted_to, lesson)}
+    used = dataset.subset(dict.fromkeys(recording for recording, _ in chosen))
+    lesson = data_of(used).model_copy(update={"clips": len(chosen)})
+    reach = card.reach and card.reach.widened(Reach.of(points_m))
+    changes = {"labels": labels, "adapted_to": (*card.adapted_to, lesson), "reach": reach}
     return Model(card.model_copy(update=changes), model.graphs, lessons, model.name)
 
 

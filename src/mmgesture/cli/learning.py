@@ -129,7 +129,10 @@ def evaluate(
     preset: Preset = None,
     epochs: Epochs = None,
     by: By = None,
-    folds: Annotated[int, Option(min=2, help="Groups of people, each left out once.")] = 4,
+    folds: Annotated[
+        int | None,
+        Option(min=2, help="Groups of people (4), or else of clips, each left out once."),
+    ] = None,
     seed: shared.Seed = 0,
     stream: Annotated[
         bool, Option("--stream", help="Spot gestures in whole recordings, and not name cut clips.")
@@ -169,7 +172,7 @@ def evaluate(
                 progress=_report_epoch,
                 **options,
             )
-    elif architecture or preset or epochs or scheduler or by == "random":
+    elif architecture or preset or epochs or folds or scheduler or by == "random":
         raise InputError("--model is tested as it is. Drop it, or the options about training.")
     else:
         test = mmgesture.evaluate_stream if stream else mmgesture.evaluate

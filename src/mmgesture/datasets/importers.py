@@ -8,7 +8,7 @@ import numpy as np
 
 from mmgesture.arrays import Array
 from mmgesture.datasets.captures import find_files
-from mmgesture.datasets.store import Dataset, Progress, Take
+from mmgesture.datasets.store import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Dataset, Progress, Take
 from mmgesture.datasets.takes import make_take
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import ReadyMadeRecipe, Recipe
@@ -54,6 +54,10 @@ def import_arrays(
         raise InputError("clips, gestures and people must be equally long, and not empty.")
     if np.ndim(clips[0]) != 4 or not frame_period_s > 0:
         raise InputError("a clip needs axes (frame, channel, range, column) and a frame period.")
+    if not SHORTEST_PERIOD_S <= frame_period_s <= LONGEST_PERIOD_S:
+        raise InputError(
+            f"frames cannot be {frame_period_s:g} s apart. Give the period in seconds."
+        )
     recipe = ReadyMadeRecipe(shape=np.shape(clips[0])[1:])
     jobs = [
         partial(_array_take, np.asarray(clip), recipe, frame_period_s, str(label), f"clip {n}", who)

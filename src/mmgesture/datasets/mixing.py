@@ -8,7 +8,7 @@ training and for testing.
 import numpy as np
 
 from mmgesture.arrays import Array, Mask
-from mmgesture.features.recipes import Features, form_of
+from mmgesture.features.recipes import Features, form_of, places_m
 
 
 def is_silent(features: Features) -> Mask:
@@ -22,8 +22,7 @@ def distance(features: Features) -> float:
     if form == "vectors" or not maps.any():
         return np.nan
     if form == "points":
-        places_m = maps[:, 1:4, :, 0].swapaxes(1, 2)[maps[:, 0, :, 0] > 0].astype(np.float32)
-        return float(np.median(np.linalg.norm(places_m, axis=1)))
+        return float(np.median(np.linalg.norm(places_m(maps), axis=1)))
     by_row = np.abs(maps).sum(axis=(0, 1, 3), dtype=float)
     return float(np.average(np.arange(len(by_row)), weights=by_row))
 

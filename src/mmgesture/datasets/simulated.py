@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from mmgesture.datasets.store import Dataset, Progress, Take
+from mmgesture.datasets.store import SIMULATED, Dataset, Progress, Take
 from mmgesture.datasets.takes import make_take
 from mmgesture.features.recipes import PointRecipe, Recipe, VelocityRecipe, default_recipe
 from mmgesture.radar.frames import Frame
@@ -48,7 +48,7 @@ def simulate_dataset(
     recipe = recipe or (PointRecipe() if firmware and is_lone else default_recipe(rig))
     job = partial(_scene_take, seed, rig, recipe, gestures, distance_m, firmware)
     jobs = [partial(job, number) for number in range(scenes)]
-    return Dataset.create(path, recipe, jobs, origin="simulated", progress=progress)
+    return Dataset.create(path, recipe, jobs, origin=SIMULATED, progress=progress)
 
 
 def _scene_take(
@@ -100,7 +100,7 @@ def _scene(
     if is_points:
         distance_m = distance_m or rng.uniform(0.15, 1.1)
     # A fifth of the seated people stay on after their gestures, and fidget.
-    idle_s, script = rng.choice([0, 12], p=[0.8, 0.2]), rng.permutation(kinds).tolist()
+    idle_s, script = int(rng.choice([0, 12], p=[0.8, 0.2])), rng.permutation(kinds).tolist()
     return random_scene(rng, gestures=script, idle_s=idle_s, distance_m=distance_m, rig=rig)
 
 

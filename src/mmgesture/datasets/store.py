@@ -1,8 +1,8 @@
 """A data set is a folder: `dataset.json`, and one .npz of features for each recording."""
 
+import hashlib
 import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,16 +14,20 @@ import numpy as np
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from mmgesture.arrays import Floats
+from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
-from mmgesture.features.recipes import Features, Recipe
+from mmgesture.features.recipes import Features, Recipe, fits
 from mmgesture.files import check_writable, parse_header, staged
+from mmgesture.formats.npz import DAMAGE, read_member
 from mmgesture.parallel import run_many
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.segments import NONE, Segment
 
+SIMULATED = "simulated"  # an origin
 _INDEX = "dataset.json"
 _LOCK = ".lock"
+_HANDS = "hands.npy"
+SHORTEST_PERIOD_S, LONGEST_PERIOD_S = 1e-5, 60.0
 
 Progress = Callable[[int, int], None]  # done, total
 
@@ -42,7 +46,7 @@ class Recording(BaseModel, frozen=True):
     person: str | None = None
     room: str | None = None
     frames: int = Field(gt=0)
-    frame_period_s: float = Field(gt=0)
+    frame_period_s: float = Field(ge=SHORTEST_PERIOD_S, le=LONGEST_PERIOD_S)
     segments: tuple[Segment, ...]
     resolution: Resolution | None = None  # of the radar; ready-made maps have none
     number: int = Field(default=0, ge=0)  # names its file
@@ -67,7 +71,8 @@ class Recording(BaseModel, frozen=True):
 
 class Take(NamedTuple):
     recording: Recording
-    features: Features
+    features: Features  # of a rig, those of the hand that moves more
+    hands: Array | None = None  # of a rig, every hand's: see `takes.hand_ticks`
 
 
 class _Index(BaseModel):
@@ -212,16 +217,64 @@ class Dataset:
             )
         return names
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """A view with other labels in place of these."""
+
+        def changed(item: Recording) -> Recording:
+            segments = (replace(x, gesture=names.get(x.gesture, x.gesture)) for x in item.segments)
+            return item.model_copy(update={"segments": tuple(segments)})
+
+        return self.subset(map(changed, self.recordings))
+
     def take(self, recording: Recording) -> Take:
-        return Take(recording, self.features(recording))
+        with self._archive(recording) as archive:
+            maps, profile = (read_member(archive, f"{name}.npy") for name in Features._fields)
+            hands = read_member(archive, _HANDS) if _HANDS in archive.namelist() else None
+            is_whole = maps.ndim == 4 and profile.shape == (len(maps), maps.shape[2])
+            if not is_whole or (hands is not None and hands.shape[1:] != (maps.shape[1] + 4,)):
+                raise ValueError("its arrays do not fit together")
+        if len(maps) != recording.frames or not fits(self.recipe, maps.shape[1:]):
+            raise InputError(
+                f"{_file(self.path, recording.number)}: holds {len(maps):,} frames of "
+                f"{maps.shape[1:]}, but {_INDEX} lists {recording.frames:,} frames of "
+                f"{self.recipe.kind} features. Import the data again."
+            )
+        # Radars' clocks differ a little, so a label may end just after the last frame.
+        duration_s = recording.duration_s
+        for item in recording.segments:
+            if not -duration_s - 1 <= item.start_s <= item.end_s <= 2 * duration_s + 1:
+                raise InputError(
+                    f"{self.path / _INDEX}: puts {item.gesture} at {item.start_s:g} to "
+                    f"{item.end_s:g} s of {recording.name}, which lasts {duration_s:g} s. "
+                    "Correct it, or import the data again."
+                )
+        return Take(recording, Features(maps, profile), hands)
 
     def features(self, recording: Recording) -> Features:
+        return self.take(recording).features
+
+    def digest(self, recording: Recording) -> str:
+        """The same for equal features, under any name and in any data set."""
+        with self._archive(recording) as archive:
+            sums = [archive.getinfo(f"{name}.npy").CRC for name in Features._fields]
+        return hashlib.sha256(repr(sums).encode()).hexdigest()[:12]
+
+    @contextmanager
+    def _archive(self, recording: Recording) -> Iterator[zipfile.ZipFile]:
         file = _file(self.path, recording.number)
         try:
-            with np.load(file) as arrays:
-                return Features(arrays["maps"], arrays["profile"])
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+            with zipfile.ZipFile(file) as archive:
+                yield archive
+        except DAMAGE as error:
             raise InputError(f"{file}: missing or damaged. Import the data again.") from error
+
+
+def as_dataset(dataset: str | Path | Dataset) -> Dataset:
+    """For a job that needs some recordings."""
+    dataset = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
+    if not dataset.recordings:
+        raise InputError(f"{dataset.path}: no recordings are there to use. Record or import some.")
+    return dataset
 
 
 def _file(folder: Path, number: int) -> Path:
@@ -236,8 +289,8 @@ class _Packed(NamedTuple):
 
     @classmethod
     def of(cls, take: Take) -> Self:
-        features = take.features
-        np.savez_compressed(file := BytesIO(), maps=features.maps, profile=features.profile)
+        arrays = take.features._asdict() | ({} if take.hands is None else {"hands": take.hands})
+        np.savez_compressed(file := BytesIO(), allow_pickle=False, **arrays)
         return cls(take.recording, file.getvalue())
 
     def numbered(self, number: int) -> Recording:

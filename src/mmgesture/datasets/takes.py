@@ -1,13 +1,20 @@
 """From frames to takes, through the same features that recognition uses."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import ndimage
 
+from mmgesture.arrays import Array
 from mmgesture.datasets.store import Recording, Take
 from mmgesture.errors import InputError, concerning
-from mmgesture.features.activity import busiest_stretch, fastest_stretch, liveliest_stretch
+from mmgesture.features.activity import (
+    busiest_stretch,
+    fastest_stretch,
+    liveliest_stretch,
+    moving_stretch,
+)
 from mmgesture.features.ddf_ct import kept_runs
 from mmgesture.features.feeds import Tick, frames_for, open_feed
 from mmgesture.features.recipes import (
@@ -18,7 +25,7 @@ from mmgesture.features.recipes import (
     Recipe,
     VelocityRecipe,
 )
-from mmgesture.features.timeline import stack
+from mmgesture.features.timeline import FrameClock, stack
 from mmgesture.features.velocities import TICK_S
 from mmgesture.radar.frames import Frame
 from mmgesture.radar.resolution import Resolution
@@ -44,16 +51,19 @@ def make_take(
     segments of a continuous recording, or the one gesture that a clip holds.
     """
     ticks: list[Tick] = []
-    times_s = []
+    times_s, clock, nows_s, hands = [], FrameClock(), list[float](), None
     with concerning(name):
         period_s, push, _ = open_feed(recipe, source)
         for frame in frames_for(recipe, frames):
             times_s.append(frame.time_s)
+            clock.push(frame)
             ticks += push(frame)
+            nows_s += [clock.now_s] * (len(ticks) - len(nows_s))
         if not times_s:
             raise InputError("has no frames. Remove it.")
         if isinstance(recipe, VelocityRecipe):
             features = _busier_hand(ticks, recipe.channels, (times_s[0], times_s[-1]))
+            hands = _as_rows(ticks, nows_s, clock, recipe.channels)
         else:
             features = stack(tick.features for tick in ticks if tick.features)
             times_s = [tick.time_s for tick in ticks]
@@ -62,7 +72,7 @@ def make_take(
             order = np.searchsorted(times_s, times_s[0] + due_s - period_s / 2)
             features = Features(*(array.take(order, axis=0, mode="clip") for array in features))
     if isinstance(labels, str):
-        span = _gesture_frames(features, recipe, period_s)
+        span = gesture_frames(features, recipe, period_s)
         gesture = NONE if labels.lower() == NONE else labels
         if isinstance(recipe, VelocityRecipe) and gesture != NONE and not features.profile.any():
             raise InputError(f"{name}: shows no moving hand. Check it with track, or remove it.")
@@ -76,7 +86,39 @@ def make_take(
         segments=tuple(labels),
         resolution=Resolution.of_rig(source) if isinstance(source, Rig) else None,
     )
-    return Take(recording, features)
+    return Take(recording, features, hands)
+
+
+def _as_rows(ticks: list[Tick], nows_s: list[float], clock: FrameClock, channels: int) -> Array:
+    """(tick, how far the frames had come or its time or hand or speed or vector). A hand that is
+    gone has NaN for its speed. So has the last row, which says when the frames ended.
+    """
+    rows = np.full((len(ticks) + 1, 4 + channels), np.nan)
+    for row, now_s, (time_s, hand, features) in zip(rows, nows_s, ticks, strict=False):
+        row[:3] = now_s, time_s - clock.origin_s, hand
+        if features:
+            row[3], row[4:] = features.profile[0], features.maps.ravel()
+    rows[-1, :3] = clock.now_s, clock.now_s, -1
+    return rows
+
+
+def hand_ticks(take: Take) -> Iterator[tuple[Tick, float]]:
+    """What the recogniser got from a take's frames, and how far they had come by each tick."""
+    if take.hands is None:
+        period_s = take.recording.frame_period_s
+        for number, frame in enumerate(zip(*take.features, strict=True)):
+            yield Tick(number * period_s, 0, Features(*frame)), 0.0
+        return
+    values = take.hands[:, 3:].astype(np.float32)
+    for (now_s, time_s, hand), row in zip(take.hands[:, :3].tolist(), values, strict=True):
+        features = None if np.isnan(row[0]) else Features(row[1:, None, None], row[:1])
+        yield Tick(time_s, int(hand), features), now_s
+
+
+def features_during(take: Take, segment: Segment) -> Features:
+    period_s = take.recording.frame_period_s
+    first, stop = max(int(segment.start_s / period_s), 0), math.ceil(segment.end_s / period_s)
+    return Features(*(array[first : max(stop, first + 1)] for array in take.features))
 
 
 def _busier_hand(ticks: list[Tick], channels: int, span_s: tuple[float, float]) -> Features:
@@ -94,15 +136,16 @@ def _busier_hand(ticks: list[Tick], channels: int, span_s: tuple[float, float]) 
     return Features(maps[chosen], speeds[chosen])
 
 
-def _gesture_frames(features: Features, recipe: Recipe, period_s: float) -> slice:
+def gesture_frames(features: Features, recipe: Recipe, period_s: float) -> slice:
+    """Of a clip that holds one gesture."""
     if isinstance(recipe, VelocityRecipe):
-        return fastest_stretch(features.profile[:, 0])
+        return fastest_stretch(features.profile[:, 0], period_s)
     if isinstance(recipe, PointRecipe):
-        return liveliest_stretch(features.profile)
+        return liveliest_stretch(features.maps, period_s)
     if isinstance(recipe, DdfCtRecipe) and (runs := kept_runs(features, recipe, period_s)):
         return max(runs, key=lambda run: run.stop - run.start)
-    frames = np.arange(len(features.maps))
     if isinstance(recipe, MapRecipe):
         # The first frame is its own background, so the maps after it light up with no movement.
-        frames = np.maximum(frames, round(_SETTLING_S / period_s))
-    return busiest_stretch(features.maps.take(frames, axis=0, mode="clip"), period_s)
+        frames = np.maximum(np.arange(len(features.maps)), round(_SETTLING_S / period_s))
+        return moving_stretch(features.maps.take(frames, axis=0, mode="clip"), period_s)
+    return busiest_stretch(features.maps, period_s)

@@ -1,13 +1,9 @@
 """Stored features through a model, as the recogniser would take them."""
 
-import math
-from collections.abc import Iterator
-
 import numpy as np
 
 from mmgesture.arrays import Floats, Indices
-from mmgesture.datasets.store import Dataset, Take
-from mmgesture.errors import InputError
+from mmgesture.datasets.store import Take
 from mmgesture.features.recipes import Features
 from mmgesture.features.timeline import (
     CLIP_DELAY_STEPS,
@@ -17,41 +13,7 @@ from mmgesture.features.timeline import (
     with_lead_in,
 )
 from mmgesture.radar.segments import Segment
-from mmgesture.recognition.model import Model, person_digest
-
-_STEPS_AT_ONCE = 48
-
-
-def check_suited(dataset: Dataset, model: Model) -> None:
-    if dataset.recipe != model.card.recipe:
-        raise InputError(
-            f"{dataset.path}: holds other features ({dataset.recipe.kind}) than {model.name} takes "
-            f"({model.card.recipe.kind}), or another grid. Import it with the model's --features."
-        )
-    for resolution in {item.resolution for item in dataset.recordings}:
-        model.check_fit(resolution)
-
-
-def split_of(dataset: Dataset, model: Model) -> str:
-    """In words, whether the model has met these people."""
-    lessons = [model.card.trained_on, *model.card.adapted_to]
-    alike = [item for item in lessons if item.origin == dataset.origin]
-    if alike and not (dataset.people and all(item.people for item in alike)):
-        return "people not known, so the clips may overlap with training"
-    met = {person for item in alike for person in item.people}
-    if seen := set(map(person_digest, dataset.people)) & met:
-        return f"{len(seen)} of {len(dataset.people)} people were in training"
-    return "people not in training"
-
-
-def steps_of(take: Take, step_s: float) -> Iterator[tuple[range, Features]]:
-    """All steps of a recording, some at a time, with their numbers."""
-    frame_edges_s = take.recording.frame_edges_s
-    count = math.ceil(take.recording.duration_s / step_s - 1e-9)
-    for first in range(0, count, _STEPS_AT_ONCE):
-        last = min(first + _STEPS_AT_ONCE, count)
-        edges_s = np.arange(first, last + 1) * step_s
-        yield range(first + 1, last + 1), resample(take.features, frame_edges_s, edges_s)
+from mmgesture.recognition.model import Model
 
 
 def steps_between(take: Take, edges_s: Floats) -> tuple[Indices, Features | None]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from mmgesture.radar.segments import Segment
+from mmgesture.radar.segments import Segment, folded
 from mmgesture.recognition.spotter import Event
 
 
@@ -19,7 +19,12 @@ class Match:
     @property
     def is_right(self) -> bool:
         """Exactly one event, with the right name."""
-        return [event.gesture for event in self.events] == [self.truth.gesture]
+        return self.agreements == [True]
+
+    @property
+    def agreements(self) -> list[bool]:
+        """For each event, whether it has the right name."""
+        return [folded(event.gesture) == folded(self.truth.gesture) for event in self.events]
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,15 @@ class StreamScore:
     @property
     def right(self) -> int:
         return sum(match.is_right for match in self.matches)
+
+    @property
+    def verdicts(self) -> list[tuple[Event, bool]]:
+        """Each event, and whether it is right: the first of its gesture to have the right name."""
+        verdicts = [(event, False) for event in self.false_events]
+        for match in self.matches:
+            first = match.agreements.index(True) if any(match.agreements) else None
+            verdicts += [(event, order == first) for order, event in enumerate(match.events)]
+        return verdicts
 
 
 def score_stream(truth: Sequence[Segment], events: Sequence[Event]) -> StreamScore:
@@ -67,10 +81,7 @@ class Tally:
             gestures=len(score.matches),
             right=len(right),
             missed=sum(not match.events for match in score.matches),
-            wrong_events=sum(
-                len(match.events) - any(x.gesture == match.truth.gesture for x in match.events)
-                for match in score.matches
-            ),
+            wrong_events=sum(len(match.events) - any(match.agreements) for match in score.matches),
             false_triggers=len(score.false_events),
             latencies_s=tuple(match.events[0].detected_s - match.truth.end_s for match in right),
         )

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from mmgesture.arrays import Array
+from mmgesture.arrays import Array, Floats
 from mmgesture.errors import InputError
 from mmgesture.features.levels import levels, map_levels
 from mmgesture.features.maps import MapExtractor, MapGrid, Maps
@@ -24,6 +24,8 @@ class Features(NamedTuple):
     profile: Array  # (range,): one column of the range-time map
 
 
+SPECTRUM_BINS = 64
+
 Form = Literal["maps", "vectors", "points", "spectra"]
 
 
@@ -32,6 +34,11 @@ def form_of(maps: Array) -> Form:
     if maps.shape[-3:] == (len(CHANNELS), SLOTS, 1):
         return "points"
     return "vectors" if maps.shape[-2:] == (1, 1) else "maps"
+
+
+def places_m(maps: Array) -> Floats:
+    """(point, xyz) of frames or steps of points."""
+    return np.asarray(maps[:, 1:4, :, 0].swapaxes(1, 2)[maps[:, 0, :, 0] > 0], np.float32)
 
 
 Featurizer = Callable[[Frame], Features]
@@ -163,6 +170,23 @@ _FORMS: dict[type, Form] = {
 def form_for(recipe: Recipe) -> Form:
     """Which networks take its features."""
     return _FORMS.get(type(recipe), "maps")
+
+
+def fits(recipe: Recipe, shape: tuple[int, ...]) -> bool:
+    """Whether a frame's maps of this shape can be the recipe's."""
+    match recipe:
+        case MapRecipe(grid=grid):
+            return shape == (3, grid.range_bins, grid.angle_bins)
+        case DdfCtRecipe(grid=grid):
+            return shape == (1, grid.range_bins, grid.angle_bins)
+        case ReadyMadeRecipe():
+            return shape == recipe.shape
+        case VelocityRecipe():
+            return shape == (recipe.channels, 1, 1)
+        case PointRecipe():
+            return shape == (len(CHANNELS), SLOTS, 1)
+        case MicroDopplerRecipe():
+            return shape[1:] == (1, SPECTRUM_BINS)  # and a channel for each radar
 
 
 def default_recipe(rig: Rig | None) -> Recipe:

@@ -9,6 +9,7 @@ import numpy as np
 from mmgesture.arrays import Array, Floats, Indices, Mask
 from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, form_of
+from mmgesture.radar.frames import AdcFrame, EchoFrame, Frame
 
 ENCODER_STEPS = 6  # what the encoder sees
 WINDOW_STEPS = 32  # what the classifier sees
@@ -105,6 +106,19 @@ def _mixed(frames: Features, weights: Floats) -> Features:
     is_covered = np.asarray(weights.any(axis=1), np.float32)
     maps = frames.maps[chosen, :, slots].swapaxes(1, 2) * is_covered[:, None, None, None]
     return Features(np.ascontiguousarray(maps), frames.profile[chosen, slots] * is_covered[:, None])
+
+
+class FrameClock:
+    """How far frames have come, in seconds from the first."""
+
+    def __init__(self) -> None:
+        self.origin_s, self.now_s = math.nan, 0.0
+
+    def push(self, frame: Frame) -> None:
+        if math.isnan(self.origin_s):
+            self.origin_s = frame.time_s
+        if isinstance(frame, AdcFrame | EchoFrame):
+            self.now_s = max(self.now_s, frame.time_s - self.origin_s + frame.radar.active_time_s)
 
 
 class StepStream:

@@ -18,26 +18,33 @@ def is_matrix(parameter: Tensor) -> bool:
     return parameter.ndim > 1 and min(parameter.flatten(1).shape) >= _NARROWEST
 
 
-class Muon:
-    """Its steps are scaled to the size of Adam's, so that both can share a rate."""
+class Muon(torch.optim.Optimizer):
+    """Its steps are scaled to the size of Adam's, so that both can share a learning rate."""
 
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
-        groups: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        for parameter in parameters:
-            groups[parameter.flatten(1).shape].append(parameter)
-        self._groups, self._weight_decay = list(groups.values()), weight_decay
-        self._momenta = [own[0].new_zeros(len(own), *shape) for shape, own in groups.items()]
+    def __init__(self, parameters: Iterable[Tensor], lr: float = 1e-3, weight_decay: float = 0.0):
+        # As a group, which unlike a list may be empty.
+        super().__init__([{"params": list(parameters)}], {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        for group, momentum in zip(self._groups, self._momenta, strict=True):
-            slopes = torch.stack([x.grad.flatten(1) for x in group if x.grad is not None])
-            momentum.lerp_(slopes, 1 - _MOMENTUM)
-            steps = _orthogonal(slopes.lerp(momentum, _MOMENTUM))
-            size = 0.2 * max(steps.shape[1:]) ** 0.5
-            for parameter, step in zip(group, steps, strict=True):
-                parameter.mul_(1 - rate * self._weight_decay)
-                parameter.sub_(step.reshape(parameter.shape), alpha=rate * size)
+    def step(self) -> None:  # type: ignore[override]
+        """A parameter without a gradient, being frozen or unused, stays as it is."""
+        for group in self.param_groups:
+            # Matrices of one shape are made orthogonal together, which is faster.
+            alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    gradient, state = parameter.grad.flatten(1), self.state[parameter]
+                    if not state:
+                        state["momentum"] = torch.zeros_like(gradient)
+                    momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+                    alike[gradient.shape].append((parameter, gradient.lerp(momentum, _MOMENTUM)))
+            for shape, pairs in alike.items():
+                parameters, updates = zip(*pairs, strict=True)
+                size = group["lr"] * 0.2 * max(shape) ** 0.5
+                steps = _orthogonal(torch.stack(updates))
+                for parameter, step in zip(parameters, steps, strict=True):
+                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    parameter.sub_(step.reshape(parameter.shape), alpha=size)
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:

@@ -115,7 +115,7 @@ class Cutter:
         return Piece(timeline.resample(features, frame_edges_s, edges_s), spans, count == total)
 
     def _other(self, among: Indices, count: int, rng: Generator) -> Features:
-        return self._cut(self._takes[rng.choice(among)], count, 1.0, rng, is_lossy=False).steps
+        return self._cut(self._takes[int(rng.choice(among))], count, 1.0, rng, is_lossy=False).steps
 
     def _hardened(self, steps: Features, rng: Generator) -> Features:
         """Other movement, made like a gesture in all but its shape: lively, there, and brief."""

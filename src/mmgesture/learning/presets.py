@@ -9,7 +9,8 @@ class Preset:
     architecture: str | None = None  # unless another is asked for; None suits the data
     learning_rate: float
     is_orthogonal: bool = False  # Muon for weight matrices, and not Adam throughout
-    # "anneal": the rate falls to zero without the validation people, and then again with them.
+    # "anneal": the rate falls to zero. Unless the validation clips must stay out for calibration,
+    # it does so without them, and then again with them.
     # "plateau": a tenth of the rate after five idle epochs; the best epoch is kept.
     # "constant": the same rate throughout; the best epoch is kept.
     schedule: Literal["anneal", "plateau", "constant"]

@@ -35,7 +35,7 @@ class Epoch:
     validation_accuracy: float | None
 
 
-def validation_batches(held_out: Batcher) -> Iterator[Batch]:
+def _validation_batches(held_out: Batcher) -> Iterator[Batch]:
     """The same every time, so that epochs can be compared."""
     stream = held_out.batches(np.random.default_rng(0), augmented=False)
     return itertools.islice(stream, held_out.batches_per_pass)
@@ -54,17 +54,18 @@ class Trainer:
         self.done = 0  # epochs
         parameters = list(pipeline.parameters())
         by_muon = [preset.is_orthogonal and is_matrix(each) for each in parameters]
-        self._muon = Muon(itertools.compress(parameters, by_muon), preset.weight_decay)
-        self._adam = torch.optim.AdamW(
+        adam = torch.optim.AdamW(
             [each for each, taken in zip(parameters, by_muon, strict=True) if not taken],
             weight_decay=preset.weight_decay,
             fused=True,
         )
+        muon = Muon(itertools.compress(parameters, by_muon), weight_decay=preset.weight_decay)
+        self._optimizers = adam, muon
 
-    def fit(self, kept: Batcher, held_out: Batcher) -> Iterator[Epoch]:
-        """The epochs that leave the validation clips out."""
+    def fit(self, kept: Batcher, held_out: Batcher, *, throughout: bool) -> Iterator[Epoch]:
+        """The epochs that leave the validation clips out: all, or as many as the preset needs."""
         if self._preset.schedule == "anneal":
-            count = math.ceil(self._epochs / 2)
+            count = self._epochs if throughout else math.ceil(self._epochs / 2)
             shares = np.minimum(np.linspace(2, 0, count + 1), 1)
             for pair in itertools.pairwise(shares):
                 loss = self._train(kept, pair)
@@ -88,7 +89,7 @@ class Trainer:
         self._pipeline.load_state_dict(best_state)
 
     def finish(self, everything: Batcher) -> Iterator[Epoch]:
-        """The epochs that take them in, so that a small data set loses nobody."""
+        """Any epochs that are left take them in, so that a small data set loses nobody."""
         count = self._epochs - self.done if self._preset.schedule == "anneal" else 0
         for pair in itertools.pairwise(np.linspace(0.8, 0, count + 1)):
             loss = self._train(everything, pair)
@@ -113,9 +114,9 @@ class Trainer:
             pipeline.zero_grad()
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(pipeline.parameters(), 2.0)
-            self._adam.param_groups[0]["lr"] = rate
-            self._adam.step()
-            self._muon.step(rate)
+            for optimizer in self._optimizers:
+                optimizer.param_groups[0]["lr"] = rate
+                optimizer.step()
             losses.append(loss.detach())
         if not math.isfinite(mean := torch.stack(losses).mean().item()):
             raise InputError("training diverged. Check the data for clips with wild values.")
@@ -126,7 +127,7 @@ class Trainer:
     def _validate(self, held_out: Batcher) -> tuple[float, float]:
         self._pipeline.eval()
         losses, right, clips = [], 0, 0
-        for batch in validation_batches(held_out):
+        for batch in _validation_batches(held_out):
             loss, is_right = self._pipeline.assess(batch, 0.0)
             losses.append(loss.item())
             right, clips = right + int(is_right.sum()), clips + int(np.sum(batch.labels >= 0))

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -147,10 +147,16 @@ def dataset_line(dataset: Dataset) -> str:
     return f"{dataset.path}: {dataset.clip_count} clips of {', '.join(dataset.labels)}; {people}."
 
 
+def _unknown(counts: Mapping[str, int]) -> str:
+    return f"{sum(counts.values())} clips whose labels the model lacks: {', '.join(counts)}"
+
+
 def report_lines(report: ClipReport) -> Iterator[str]:
     yield f"Accuracy  {report.accuracy:.2%} of {len(report.outcomes)} clips"
     yield f"Data      {report.origin}"
     yield f"Split     {report.split}"
+    if report.unknown_labels:
+        yield f"Left out  {_unknown(report.unknown_labels)}"
     people = list(report.people.items())
     if len(people) > _MOST_PEOPLE:
         yield f"\nThe {_MOST_PEOPLE} hardest of {len(people)} people"
@@ -195,6 +201,8 @@ def _rate(tally: Tally) -> str:
 def stream_lines(report: StreamReport) -> Iterator[str]:
     threshold, performed, background, spliced, bursts, fired_bursts = report.chosen
     rows = [("Threshold", f"{threshold:g}"), ("Data", report.origin), ("Split", report.split)]
+    if report.unknown_labels:
+        rows.append(("Counted as other movement", _unknown(report.unknown_labels)))
     if performed.gestures:
         rows += [
             ("Exactly one right event", f"{performed.recall:.2%} of {performed.gestures} gestures"),

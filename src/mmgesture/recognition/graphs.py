@@ -24,6 +24,8 @@ class SlidingGraph:
         self._session, self._reach = open_graph(graph), reach
         inputs = self._session.get_inputs()
         self._names, self.shape = [each.name for each in inputs], inputs[0].shape
+        self.row_shapes = {each.name: tuple(each.shape[1:]) for each in inputs}
+        self.output_size = self._session.get_outputs()[0].shape[-1]
 
     def __call__(self, given: Mapping[str, Floats]) -> Floats:
         inputs = {name: given[name] for name in self._names}
@@ -35,4 +37,4 @@ class SlidingGraph:
         return np.array([self._run({x: y[at] for x, y in inputs.items()})[-1] for at in windows])
 
     def _run(self, inputs: Mapping[str, Floats]) -> Floats:
-        return np.atleast_2d(self._session.run(None, inputs)[0])
+        return np.array(self._session.run(None, inputs)[0], ndmin=2, copy=None)

@@ -24,6 +24,19 @@ class Memory(NamedTuple):
     is_taught: Mask  # (clip,): from adapt, and not from training
     rehearsal: Floats  # (step, embedding): a stream on which spotting must stay as it is
 
+    def fits(self, labels: int, features: int, embedding_size: int) -> bool:
+        """Whether it can belong to networks of these sizes."""
+        clips = len(self.labels)
+        return bool(
+            self.descriptions.shape == (clips, features)
+            and self.labels.shape == self.is_taught.shape == (clips,)
+            and (self.labels.dtype.kind, self.is_taught.dtype.kind) == ("i", "b")
+            and 0 <= self.labels.min() <= self.labels.max() < labels
+            and self.rehearsal.shape[1:] == (embedding_size,)
+            and np.isfinite(self.descriptions).all()
+            and np.isfinite(self.rehearsal).all()
+        )
+
     def joined(self, later: Self) -> Memory:
         parts: list[Any] = [np.concatenate(pair) for pair in zip(self, later, strict=True)]
         return Memory(*parts)

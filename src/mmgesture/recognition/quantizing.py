@@ -1,19 +1,21 @@
 """A model with its weights in 8 bits, for devices with little storage."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from mmgesture.arrays import Array, Floats
 from mmgesture.errors import require
-from mmgesture.recognition.model import Model
+from mmgesture.recognition.model import Model, as_model
 
 _LEAST_WEIGHTS = 2500  # smaller layers are mostly the first and last, where rounding costs most
 
 
-def quantize(model: Model) -> Model:
+def quantize(model: str | Path | Model) -> Model:
     """It keeps what it was taught, but not what `adapt` would need to teach it more."""
     require("train", "quantizing", "onnx")
+    model = as_model(model)
     graphs = {name: _quantized(graph) for name, graph in model.graphs.items()}
     return Model(model.card, graphs, replace(model.lessons, memory=None), model.name)
 

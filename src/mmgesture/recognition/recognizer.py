@@ -1,7 +1,6 @@
 """Frames in, events out."""
 
-import math
-from collections import deque
+import logging
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import chain, islice
 from pathlib import Path
@@ -9,21 +8,23 @@ from typing import TYPE_CHECKING
 
 from mmgesture.errors import InputError
 from mmgesture.features.feeds import Tick, frames_for
-from mmgesture.features.recipes import Features, default_recipe
-from mmgesture.features.timeline import StepStream
-from mmgesture.radar.frames import AdcFrame, EchoFrame, Frame
+from mmgesture.features.recipes import default_recipe, places_m
+from mmgesture.features.timeline import FrameClock
+from mmgesture.radar.frames import Frame
 from mmgesture.radar.point_radar import PointRadar
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
 from mmgesture.radar.segments import NONE
-from mmgesture.recognition.model import Model
-from mmgesture.recognition.spotter import Event, Spotter, Trigger
+from mmgesture.recognition.events import Decider, Proposal, Proposer
+from mmgesture.recognition.model import Model, as_model
+from mmgesture.recognition.spotter import Event
 
 if TYPE_CHECKING:
     from mmgesture.tracking.tracker import HandState
 
+log = logging.getLogger(__name__)
+
 _BUNDLED = {"maps": "hand6", "points": "hand6-points", "velocity": "dual8"}
-_WHOLE_ARM_MPS = 1.3
 _FRAMES_AT_ONCE = 32
 
 
@@ -47,23 +48,22 @@ class Recognizer:
         if rig is None and (frame_period_s is None or not frame_period_s > 0):
             raise InputError("give a rig, or the frame_period_s of ready-made maps.")
         self._source = rig or frame_period_s or 0.0
-        model = model or _BUNDLED[default_recipe(rig).kind]
-        self.model = model if isinstance(model, Model) else Model.load(model)
+        self.model = as_model(model or _BUNDLED[default_recipe(rig).kind])
         self.threshold = self.model.checked_threshold(threshold)
+        self._has_explained = False
         self.reset()
 
     def reset(self) -> None:
         """Forget every frame so far. Times then count from the next frame."""
         self._feed = self.model.feed(self._source)
-        self._hands: dict[int, _Hand] = {}
-        self._origin_s: float | None = None
-        self._now_s, self._swung_s = 0.0, -math.inf
-        self._last: Event | None = None
+        self._proposer = Proposer(self.model, self.threshold, self._feed.period_s)
+        self._decider = Decider(self.model, self.threshold)
+        self._clock, self._has_fired = FrameClock(), False
 
     @property
     def chances(self) -> dict[str, float]:
         """For each gesture, the networks' probability that it has just ended."""
-        each = [hand.spotter.chances.tolist() for hand in self._hands.values()]
+        each = [hand.spotter.chances.tolist() for hand in self._proposer.hands.values()]
         labels = enumerate(self.model.card.labels)
         return {x: max((row[n] for row in each), default=0.0) for n, x in labels if x != NONE}
 
@@ -74,48 +74,42 @@ class Recognizer:
 
     def push(self, frame: Frame) -> list[Event]:
         """The events that this frame settles: mostly none."""
-        return self._push([frame])
+        return list(self._push([frame]))
 
-    def _push(self, frames: Iterable[Frame]) -> list[Event]:
-        events: list[Event] = []
-        # Several radars' hands come and go, so theirs are settled tick by tick.
-        is_rig = self.model.card.recipe.kind == "velocity"
-        for time_s, number, features in self._ticks(frames):
-            if features is None:
-                # Without an event: an arm that was taken for a hand would seem to end a stroke.
-                self._hands.pop(number, None)
-                continue
-            start_s = time_s - (self._origin_s or 0.0)
-            if number not in self._hands:
-                card = self.model.card
-                trigger = Trigger(self.threshold, card.calibration, card.step_s, number, start_s)
-                self._hands[number] = _Hand(self.model, trigger, self._feed.period_s)
-            self._hands[number].push(time_s, features, self._now_s)
-            if is_rig:
-                self._swung_s = start_s if features.profile[0] > _WHOLE_ARM_MPS else self._swung_s
-                events += self._once(self._hands[number].settle())
-        return events + [event for hand in self._hands.values() for event in hand.settle()]
+    def _push(self, frames: Iterable[Frame]) -> Iterator[Event]:
+        clock, proposer = self._clock, self._proposer
+        try:
+            for frame in frames:
+                clock.push(frame)
+                for time_s, hand, features in self._feed.push(frame):
+                    tick = Tick(time_s - clock.origin_s, hand, features)
+                    if proposals := proposer.push(tick, clock.now_s):
+                        yield from self._decided(proposals)
+        except Exception:
+            # A frame that cannot be read takes nothing from those before it.
+            yield from self._decided(proposer.settle())
+            raise
+        yield from self._decided(proposer.settle())
 
-    def _ticks(self, frames: Iterable[Frame]) -> Iterator[Tick]:
-        for frame in frames:
-            if self._origin_s is None:
-                self._origin_s = frame.time_s
-            if isinstance(frame, AdcFrame | EchoFrame):
-                end_s = frame.time_s - self._origin_s + frame.radar.active_time_s
-                self._now_s = max(self._now_s, end_s)
-            yield from self._feed.push(frame)
+    def _decided(self, proposals: Iterable[Proposal]) -> list[Event]:
+        events = self._decider.events(proposals)
+        self._has_fired |= bool(events)
+        self._explain(self._decider.objection)
+        return events
 
-    def _once(self, events: Iterable[Event]) -> Iterator[Event]:
-        """An arm that swings fast may be tracked at the elbow too, and seem to be two hands."""
-        for event in events:
-            last, self._last = self._last, event
-            is_twin = last and last.hand != event.hand and last.gesture == event.gesture
-            if not (last and is_twin and event.start_s < min(last.end_s, self._swung_s)):
-                yield event
+    def _explain(self, objection: str | None) -> None:
+        if objection and not self._has_explained:
+            self._has_explained = True
+            log.warning("%s: %s", self.model.name, objection)
 
     def flush(self) -> list[Event]:
         """The events that were still waiting for later frames. Then resets."""
-        events = [x for hand in self._hands.values() for x in self._once(hand.finish(self._now_s))]
+        events = self._decided(self._proposer.finish(self._clock.now_s))
+        if (reach := self.model.card.reach) and not self._has_fired:
+            # Out of reach, the networks may also find nothing to withhold.
+            for hand in self._proposer.hands.values():
+                if hand.points is not None:
+                    self._explain(reach.objection(places_m(hand.points)))
         self.reset()
         return events
 
@@ -127,29 +121,3 @@ class Recognizer:
         for frame in stream:
             yield from self._push(chain([frame], islice(stream, more)))
         yield from self.flush()
-
-
-class _Hand:
-    def __init__(self, model: Model, trigger: Trigger, period_s: float) -> None:
-        self.spotter, self._trigger = Spotter(model, trigger.threshold), trigger
-        self._steps = StepStream(model.card.step_s, period_s)
-        self._completed_s: deque[float] = deque()  # for each step that waits
-
-    def push(self, time_s: float, features: Features, now_s: float) -> None:
-        count = self._steps.push(time_s, features)
-        self._completed_s += [self._latest_s(now_s)] * count
-
-    def settle(self) -> Iterator[Event]:
-        for run in self._steps.take():
-            for found in self.spotter.push(*run):
-                if event := self._trigger.push(found, self._completed_s.popleft()):
-                    yield event
-
-    def finish(self, now_s: float) -> Iterator[Event]:
-        now_s = self._latest_s(now_s)
-        self._completed_s += [now_s] * self._steps.flush()
-        yield from self.settle()
-        yield from filter(None, (self._trigger.push(x, now_s) for x in self.spotter.finish()))
-
-    def _latest_s(self, now_s: float) -> float:
-        return max(now_s, self._trigger.start_s + self._steps.now_s)

@@ -1,13 +1,15 @@
 """Training, and measuring a method on people it has not seen."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from mmgesture.datasets.splits import Split, testing_splits
-from mmgesture.datasets.store import Dataset
-from mmgesture.evaluation.clips import ClipReport, Outcome, evaluate
+from mmgesture.datasets.store import Dataset, as_dataset
+from mmgesture.evaluation.clips import ClipReport, evaluate
 from mmgesture.evaluation.spotting import StreamReport, evaluate_stream
 from mmgesture.parallel import run_long
 from mmgesture.recognition.confidence import check_threshold
@@ -17,34 +19,37 @@ if TYPE_CHECKING:
     from mmgesture.learning.trainer import Epoch
 
 
-def train(dataset: Dataset, **options: Any) -> Model:
+def train(dataset: str | Path | Dataset, **options: Any) -> Model:
     """`options`: architecture, preset, epochs, augment, seed, by_person, threshold and progress."""
     from mmgesture.learning import training
 
-    return training.train(dataset, **options)
+    return training.train(as_dataset(dataset), **options)
 
 
-def cross_validate(dataset: Dataset, **options: Any) -> ClipReport:
+def cross_validate(dataset: str | Path | Dataset, **options: Any) -> ClipReport:
     """Train and test on separate clips, by person whenever people are known.
 
-    `options` are `by`, `folds` (4), `on_fold`, and those of `train`. `by="random"` is the DDF-CT
-    paper's single 70/10/20 split.
+    `options` are `by`, `folds`, `on_fold`, and those of `train`. People form 4 folds by default.
+    `by="random"` without `folds` is the DDF-CT paper's single 70/10/20 split.
     """
-    split, reports = _folds(dataset, _named, **options)
-    return ClipReport(tuple(x for each in reports for x in each), dataset.origin, split)
+    split, reports = _folds(dataset := as_dataset(dataset), _named, **options)
+    outcomes = tuple(x for each in reports for x in each.outcomes)
+    unknown = sum((Counter(each.unknown_labels) for each in reports), Counter[str]())
+    return ClipReport(outcomes, dataset.origin, split, dict(unknown))
 
 
 def cross_validate_stream(
-    dataset: Dataset, *, threshold: float | None = None, **options: Any
+    dataset: str | Path | Dataset, *, threshold: float | None = None, **options: Any
 ) -> StreamReport:
     """As `cross_validate`, but each recording is a stream in which gestures must be spotted."""
     check_threshold(threshold)
-    split, reports = _folds(dataset, partial(evaluate_stream, threshold=threshold), **options)
+    test = partial(evaluate_stream, threshold=threshold)
+    split, reports = _folds(as_dataset(dataset), test, **options)
     return replace(reduce(StreamReport.joined, reports), split=split)
 
 
-def _named(part: Dataset, model: Model) -> tuple[Outcome, ...]:
-    return evaluate(part, model).outcomes if part.clip_count else ()
+def _named(part: Dataset, model: Model) -> ClipReport:
+    return evaluate(part, model) if part.clip_count else ClipReport((), part.origin, "")
 
 
 def _folds[Report](
@@ -52,7 +57,7 @@ def _folds[Report](
     test: Callable[[Dataset, Model], Report],
     *,
     by: Literal["person", "random"] | None = None,
-    folds: int = 4,
+    folds: int | None = None,
     seed: int = 0,
     on_fold: Callable[[str], None] | None = None,
     progress: Callable[[Epoch], None] | None = None,

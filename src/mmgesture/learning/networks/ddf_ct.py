@@ -30,7 +30,7 @@ def _cnn(channels: int, size: tuple[int, int], is_deformable: bool) -> nn.Sequen
         nn.BatchNorm1d(WIDTH),
         nn.ReLU(),
     )
-    layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    layers.to(memory_format=torch.channels_last)
     return layers
 
 

@@ -34,7 +34,7 @@ def reproduce(
     data: str | Path | None = None,
     architectures: Sequence[Architecture] = (),
     quick: bool = False,
-    folds: int = 4,
+    folds: int | None = None,
     epochs: int | None = None,
     seed: int = 0,
     progress: Callable[[str, int, int], None] | None = None,

@@ -4,19 +4,17 @@ import hashlib
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from mmgesture.datasets.store import Dataset, Progress, Recording
+from mmgesture.datasets.store import Progress
 from mmgesture.files import staged
 from mmgesture.learning.fitting import fit
 from mmgesture.learning.naming import name_clips
 from mmgesture.learning.networks import ARCHITECTURES
 from mmgesture.parallel import run_long
-from mmgesture.radar.segments import Segment
 from mmgesture.workflows.reproduction.papers import MERGED, Method
 from mmgesture.workflows.reproduction.trials import Fold
 
@@ -65,7 +63,7 @@ def _run(file: Path, method: Method, fold: Fold, seed: int, epochs: int | None) 
     """It stores its own outcome, which is then safe even if an earlier job is still going."""
     began_s = time.perf_counter()
     fitted = fit(
-        _merged(fold.kept) if method.merges else fold.kept,
+        fold.kept.renamed(MERGED) if method.merges else fold.kept,
         architecture=method.architecture,
         preset=method.preset,
         epochs=epochs,
@@ -86,10 +84,3 @@ def _run(file: Path, method: Method, fold: Fold, seed: int, epochs: int | None) 
     )
     with staged(file, overwrite=True) as scratch:
         scratch.write_text(run.model_dump_json(), encoding="utf-8")
-
-
-def _merged(clips: Dataset) -> Dataset:
-    def segments(item: Recording) -> tuple[Segment, ...]:
-        return tuple(replace(x, gesture=MERGED.get(x.gesture, x.gesture)) for x in item.segments)
-
-    return clips.subset(x.model_copy(update={"segments": segments(x)}) for x in clips.recordings)

@@ -114,7 +114,7 @@ def imported(
     }
 
 
-def own_trial(sets: Mapping[str, Dataset], folds: int, seed: int) -> Trial:
+def own_trial(sets: Mapping[str, Dataset], folds: int | None, seed: int) -> Trial:
     """By person whenever people are known."""
     found = {}
     for kind, clips in sets.items():
