@@ -38,6 +38,7 @@ class RigMonitor:
         index, self._began_s = self._rig.own(frame).radar_index, min(self._began_s, frame.time_s)
         message = (found := self._monitors[index].push(frame)) and found.message
         if message and not self.troubles[index]:
+            self.troubles[index] = message
             named = f"radar {index + 1}: {message}" if len(self.troubles) > 1 else message
             if frame.time_s - self._began_s < _START_S:
                 raise InputError(named)

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mmgesture.dsp.rig_monitor import RigMonitor
 from mmgesture.errors import InputError
 from mmgesture.features.feeds import Tick, frames_for
 from mmgesture.features.recipes import default_recipe, places_m
@@ -34,6 +35,9 @@ class Recognizer:
     The model is hand6 by default, hand6-points for points, or dual8 for several radars. For a model
     of ready-made maps, give `frame_period_s` in place of a rig. `threshold` is the least confidence
     of an event; by default it is the model's own.
+
+    Frames are checked as `inspect` checks a file. Data that would give wrong events raises an
+    InputError, or if it turns so after the first seconds, sets `trouble`.
     """
 
     def __init__(
@@ -59,6 +63,12 @@ class Recognizer:
         self._proposer = Proposer(self.model, self.threshold, self._feed.period_s)
         self._decider = Decider(self.model, self.threshold)
         self._clock, self._has_fired = FrameClock(), False
+        self._monitor = RigMonitor(self._source) if isinstance(self._source, Rig) else None
+
+    @property
+    def trouble(self) -> str | None:
+        """What is wrong with the latest frames. While it lasts, there are no events."""
+        return self._monitor and self._monitor.trouble
 
     @property
     def chances(self) -> dict[str, float]:
@@ -76,10 +86,12 @@ class Recognizer:
         """The events that this frame settles: mostly none."""
         return list(self._push([frame]))
 
-    def _push(self, frames: Iterable[Frame]) -> Iterator[Event]:
+    def _push(self, frames: Iterable[Frame], *, are_checked: bool = False) -> Iterator[Event]:
         clock, proposer = self._clock, self._proposer
         try:
             for frame in frames:
+                if self._monitor and not are_checked:
+                    self._monitor.push(frame)
                 clock.push(frame)
                 for time_s, hand, features in self._feed.push(frame):
                     tick = Tick(time_s - clock.origin_s, hand, features)
@@ -92,7 +104,7 @@ class Recognizer:
         yield from self._decided(proposer.settle())
 
     def _decided(self, proposals: Iterable[Proposal]) -> list[Event]:
-        events = self._decider.events(proposals)
+        events = self._decider.events(() if self.trouble else proposals)
         self._has_fired |= bool(events)
         self._explain(self._decider.objection)
         return events
@@ -118,6 +130,7 @@ class Recognizer:
         # What has a length is already recorded, so nobody is kept waiting by reading ahead.
         more = _FRAMES_AT_ONCE - 1 if isinstance(frames, Sized) else 0
         stream = iter(frames_for(self.model.card.recipe, frames))
+        are_checked = hasattr(frames, "check")  # as a whole, by now
         for frame in stream:
-            yield from self._push(chain([frame], islice(stream, more)))
+            yield from self._push(chain([frame], islice(stream, more)), are_checked=are_checked)
         yield from self.flush()

@@ -27,7 +27,9 @@ class View:
         self._session, radar = session, session.live.rig.radars[0]
         self._extractor = MapExtractor(radar) if isinstance(radar, Radar) else None
         self._mover = NearestMover(radar)
-        self._is_whole_arm = "knock" in session.chances
+        self._axes = session.live.rig.poses[0].axes
+        reach = session.recognizer and session.recognizer.model.card.reach
+        self._is_whole_arm = bool(reach and reach.farthest_m > _ROOM_REACH_M)
         self._reach_m = _ROOM_REACH_M if self._is_whole_arm else _HAND_REACH_M
         self._frame: RadarFrame | None = None
         self._seen: dict[str, Any] = {}
@@ -57,6 +59,7 @@ class View:
         return self._seen | {
             "chances": [round(chance, 3) for chance in session.chances.values()],
             "health": [asdict(health) for health in session.live.health],
+            "trouble": session.recognizer and session.recognizer.trouble,
             "delay_ms": round(1e3 * float(np.quantile(delays_s, 0.99)), 1) if delays_s else None,
             "recording": session.recorder and self._recording(session.recorder),
         }
@@ -89,11 +92,11 @@ class View:
             by_speed, by_angle = (1 - 0.4**counts for counts in (by_speed, by_angle))
         places_m = [state.position_m for state in self._session.hands]
         if len(self._session.live.rig.radars) == 1 or not self._session.recognizer:
-            places_m = [] if (place_m := self._mover(frame)) is None else [place_m]
+            places_m = [] if (place_m := self._mover(frame)) is None else [place_m @ self._axes]
         return {
             "time_s": frame.time_s,
             "range_doppler": _picture(by_speed),
-            "range_angle": _picture(by_angle),
+            "range_angle": _picture(by_angle[:, ::-1] if self._axes[0, 0] < 0 else by_angle),
             "hands": [x[:2].round(3).tolist() for x in places_m if np.isfinite(x[:2]).all()],
         }
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, repeat
 from pathlib import Path
@@ -59,7 +60,8 @@ class Session:
             for index, frame in enumerate(frames):
                 time_s = (number + index / 100) * rig.frame_period_s
                 if self.recognizer:
-                    self.recognizer.push(replace(frame, time_s=time_s, radar_index=index))
+                    with suppress(InputError):  # these frames need not pass for the rig's
+                        self.recognizer.push(replace(frame, time_s=time_s, radar_index=index))
         if self.recognizer:
             self.recognizer.reset()
 

@@ -36,19 +36,20 @@ function showEvent({ gesture, confidence, end_s, hand }) {
   find("latest").animate({ opacity: [1, 1, 0.4] }, { duration: 2500, fill: "forwards" });
 }
 
-function showHealth({ health, delay_ms }) {
+function showHealth({ health, trouble, delay_ms }) {
   const rows = health.flatMap((link, index) => [
     [`Radar ${index + 1}`, link.trouble ?? `${link.frames} frames`, link.trouble],
     ["Frames lost", `${link.lost_frames}`, link.lost_frames],
     ["Samples lost", percent(link.lost_share, 2), link.lost_share],
     ["Reconnections", `${link.reconnections}`],
   ]);
+  if (trouble) rows.unshift(["No gestures", trouble, true]);
   if (delay_ms !== null) rows.push(["Delay, 99th percentile", `${delay_ms} ms`]);
   const cells = rows.flatMap(([name, text, isBad]) =>
     [element("dt", name), Object.assign(element("dd", text), { className: isBad ? "bad" : "" })]);
   find("health").replaceChildren(element("dl", ...cells));
   const isAway = health.some((link) => link.trouble), hasBegun = health.every((link) => link.frames);
-  showStatus(isAway ? "Radar away" : hasBegun ? "Live" : "Starting", hasBegun && !isAway);
+  showStatus(isAway ? "Radar away" : trouble ? "Bad data" : hasBegun ? "Live" : "Starting", hasBegun && !isAway && !trouble);
 }
 
 function showRecording({ phase, gesture, saved, total, seconds_left, notice, failure, caption }) {
