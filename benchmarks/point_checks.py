@@ -61,15 +61,20 @@ def gestures(capture: PointCapture) -> list[str]:
     return [event.gesture for event in mmgesture.Recognizer(capture.rig, MODEL).run(capture)]
 
 
+def monitored(radar: mmgesture.PointRadar, frames: Iterable[mmgesture.PointFrame]) -> str:
+    monitor = PointMonitor(radar)
+    trouble = next(filter(None, map(monitor.push, frames)), None) or monitor.flush()
+    return trouble.message if trouble else ""
+
+
 def sound(title: str, captures: Iterable[PointCapture], every: int) -> list[PointCapture]:
     """Prints what the checks do to them, and returns a sample."""
     counts, sample = Counter(files=0, refused=0, altered=0, monitor=0), []
     for number, capture in enumerate(captures):
-        monitor = PointMonitor(capture.radar)
         found = {
             "refused": next((x.message for x in capture.troubles if x.is_fatal), ""),
             "altered": capture.doppler.mending,
-            "monitor": next((x.message for x in map(monitor.push, capture) if x), ""),
+            "monitor": monitored(capture.radar, capture),
         }
         for kind, message in found.items():
             if message:
@@ -171,7 +176,7 @@ def faults(title: str, captures: list[PointCapture]) -> None:
             flipped += [(wanted, reopen)] * (name == "opposite sign")
             if name == "opposite sign":
                 frames = (replace(x, points=x.points * [1, 1, 1, -1, 1]) for x in capture)
-                noticed += any(map(PointMonitor(capture.radar).push, frames))
+                noticed += bool(monitored(capture.radar, frames))
     pool = pool_doppler([reopen for _, reopen in flipped])
     for wanted, reopen in flipped:
         follow_pool(capture := reopen(), pool)

@@ -323,6 +323,15 @@ def test_the_monitor_passes_sound_frames_and_forgets_a_fault():
     assert not any(later[-1])
 
 
+def test_the_monitor_judges_a_clip_that_ends_with_its_gesture():
+    for sign, kind in ((1, None), (-1, "doppler_sign")):
+        monitor, rows = PointMonitor(PointRadar(PERIOD_S)), scene() * [1, 1, 1, 1, sign, 1]
+        for n in range(15, 23):
+            assert monitor.push(PointFrame(n * PERIOD_S, rows[rows[:, 0] == n, 1:])) is None
+        assert getattr(monitor.flush(), "kind", None) == kind
+        assert monitor.flush() is None
+
+
 def test_the_shared_cases(shared):
     def case(name, **options):
         return mmgesture.open(shared.parent / "cases" / name / "take.csv", **options)

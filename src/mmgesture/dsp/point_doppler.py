@@ -129,7 +129,7 @@ def _is_opposite(
     """Whether Doppler times `factor` clearly has the wrong sign, by two kinds of evidence."""
     if fit.t_value * math.copysign(1, factor) > 1:
         return False
-    z_score, share = vote(points * np.float32([1, 1, 1, factor, 1]), time_s, period_s)
+    z_score, share = vote(points * np.array([1, 1, 1, factor, 1], np.float32), time_s, period_s)
     # Sound recordings reach a z-score of -2.7, and where they mislead the fit, a share of -0.04.
     return share < -0.1 if fit.sign else z_score < -4.5 and share < -0.15
 

@@ -28,6 +28,13 @@ class PointMonitor:
         self._recent: deque[PointFrame] = deque(maxlen=count)
         self._last_s = math.inf
 
+    def _start(self, time_s: float) -> None:
+        self._recent.clear()
+        self._first_s = self._judged_s = time_s
+        self._seen: Trouble | None = None
+        self._trouble: Trouble | None = None
+        self._is_borne_out = self._has_news = self._is_urgent = False
+
     def push(self, frame: PointFrame) -> Trouble | None:
         """The fatal trouble that recent frames show, if any."""
         if frame.time_s <= self._last_s:  # the first frame, or another recording's
@@ -48,12 +55,12 @@ class PointMonitor:
             self._has_news = self._is_urgent = bool(self._seen and not before)
         return self._trouble
 
-    def _start(self, time_s: float) -> None:
+    def flush(self) -> Trouble | None:
+        """At the end of a recording, whose last movement may not have been judged yet."""
+        trouble = self._judge() if self._recent else None
         self._recent.clear()
-        self._first_s = self._judged_s = time_s
-        self._seen: Trouble | None = None
-        self._trouble: Trouble | None = None
-        self._is_borne_out = self._has_news = self._is_urgent = False
+        self._last_s = math.inf
+        return trouble
 
     def _judge(self) -> Trouble | None:
         points = np.concatenate([frame.points for frame in self._recent])
