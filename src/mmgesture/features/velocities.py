@@ -35,6 +35,10 @@ class Velocities:
     def __init__(self, rig: Rig, *, as_in_paper: bool = False) -> None:
         self._rig, self._as_in_paper = rig, as_in_paper
         self._tracker = PaperTracker(rig) if as_in_paper else Tracker(rig)
+        # A feed has mended its frames already.
+        self._push = (
+            self._tracker.push_mended if isinstance(self._tracker, Tracker) else self._tracker.push
+        )
         self._hands: dict[int, _Hand] = {}
         self.hands: list[HandState] = []
         self._origin_s, self._time_s = math.nan, -math.inf
@@ -43,7 +47,7 @@ class Velocities:
         """(when it begins, hand, vector) for each tick that is now known. A new hand's ticks reach
         back to when it was first seen. A vector of None says that a hand is gone.
         """
-        states = self._tracker.push(frame)
+        states = self._push(frame)
         if math.isnan(self._origin_s):
             self._origin_s = frame.time_s
         if self._tracker.time_s == self._time_s:

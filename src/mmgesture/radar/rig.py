@@ -1,7 +1,7 @@
 """A rig is the radars that watch one scene. A clock says when one of them recorded."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,10 +18,14 @@ _LEAST_BASELINE_M = 0.15
 
 @dataclass(frozen=True)
 class Rig:
-    """Poses may be given in any level axes. They are kept in those of the first radar."""
+    """Poses may be given in any level axes. They are kept in those of the first radar.
+
+    A tracker refuses frames whose movement contradicts them, unless they are `trusted`.
+    """
 
     radars: tuple[Radar | PointRadar, ...]
     poses: tuple[Pose, ...] = ()
+    trusted: bool = field(default=False, kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
         poses = self.poses or (Pose(),) * len(self.radars)

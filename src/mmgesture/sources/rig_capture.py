@@ -5,6 +5,7 @@ import itertools
 import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -34,23 +35,38 @@ class RigCapture:
     def __init__(
         self, captures: Sequence[AnyCapture], rig: Rig, start_s: Sequence[float] | None = None
     ) -> None:
-        self.captures, self.rig = tuple(captures), rig
-        self._needs_survey = start_s is None
-        if start_s is not None:
-            self.clocks = self._given_clocks(list(start_s))
+        self.captures, self.given_rig = tuple(captures), rig
+        self._given = None if start_s is None else self._given_clocks(list(start_s))
+
+    @cached_property
+    def rig(self) -> Rig:
+        """With the poses that the movement shows, if it contradicts those given. Reads every frame.
+
+        What is wrong with the captures is left for `check` to say.
+        """
+        with suppress(InputError):
+            self.check()
+            return self._aligned[0]
+        return self.given_rig
 
     @cached_property
     def survey(self) -> Survey:
         """Reads every frame."""
         from mmgesture.tracking.alignment import Survey  # slow to load, and one radar needs none
 
-        return Survey(self.rig, self.captures, [capture.path for capture in self.captures])
+        return Survey(self.given_rig, self.captures, [capture.path for capture in self.captures])
+
+    @cached_property
+    def _aligned(self) -> tuple[Rig, Sequence[Clock | None]]:
+        return self.survey.align(self._given)
 
     @cached_property
     def clocks(self) -> tuple[Clock, ...]:
         """Unless they were given, from the movement, and from timestamps where those agree."""
+        if self._given:
+            return self._given
         first, clocks = self.captures[0], []
-        for capture, clock in zip(self.captures, self.survey.clocks(), strict=True):
+        for capture, clock in zip(self.captures, self._aligned[1], strict=True):
             stamped = _stamped_clock(first, capture)
             # Each capture board counts from its own power-on, so equal timestamps prove nothing.
             if stamped and (not clock or abs(stamped.start_s - clock.start_s) < _SAME_CLOCK_S):
@@ -68,6 +84,7 @@ class RigCapture:
         """Refuse data that would give wrong events."""
         for capture in self.captures:
             capture.check()
+        _ = self._aligned
 
     def _given_clocks(self, start_s: list[float]) -> tuple[Clock, ...]:
         first, *others = self.captures
@@ -101,9 +118,8 @@ class RigCapture:
         return heapq.merge(*streams, key=lambda frame: frame.time_s)
 
     def echo_frames(self) -> Iterable[Frame]:
-        """In place of the frames, for tracking. If the clocks were given, the frames themselves."""
-        if not self._needs_survey:
-            return self
+        """In place of the frames, for tracking."""
+        self.check()
         streams = (self.survey.frames(*each) for each in enumerate(self.clocks))
         return (x for x in heapq.merge(*streams, key=lambda frame: frame.time_s) if x.time_s >= 0)
 

@@ -3,21 +3,30 @@
 import heapq
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mmgesture.arrays import Array, Floats
+from mmgesture.dsp.concealment import mended
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import EchoFrame, RadarFrame
+from mmgesture.radar.frames import AdcFrame, EchoFrame, RadarFrame
+from mmgesture.radar.point_radar import PointRadar
+from mmgesture.radar.pose import Pose
+from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Clock, Rig
 from mmgesture.tracking.echoes import angle_axes
+from mmgesture.tracking.eyes import Eye
 from mmgesture.tracking.lags import Match, Movement, match
+from mmgesture.tracking.mismatch import explain
 from mmgesture.tracking.path_fit import DRIFT, START, YAW, Fit, Trail, X, Y, Z, fit_path
 from mmgesture.tracking.point_echoes import echo_finder
-from mmgesture.tracking.tracker import Tracker
+from mmgesture.tracking.pose_monitor import PoseMonitor
+from mmgesture.tracking.sightings import sight
+from mmgesture.tracking.tracker import CheckedFrame, Tracker
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +41,18 @@ _TURNED = np.array([1.0, 1.0, 0.3, 1.5, 0.03, 100.0])
 _MOST_ERROR_M, _MOST_ERROR_DEG, _MOST_ERROR_S = 0.03, 2.0, 0.01
 # Two views of one hand misfit by about 1 cm, and of two movements by about 4.
 _ODD_MISFIT_M, _MOST_MISFIT_M, _GOOD_AGREEMENT = 0.028, 0.038, 0.75
-_WRONG_M, _WRONG_DEG = 0.2, 12.0
+_WRONG_M, _WRONG_DEG, _WRONG_S = 0.2, 12.0, 0.06
+_RIGHT_M, _RIGHT_DEG = 0.12, 8.0  # a fit this near to a doubted pose clears it
+
+
+class _WrongPosesError(InputError):
+    def __init__(self, found: Mapping[int, Pose]) -> None:
+        super().__init__("the movement does not match the rig.")
+        self.found = found
+
+
+class _DifferentMovementError(InputError):
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,25 +78,114 @@ class Survey:
     """What each radar of a rig saw, on its own clock. `names` are for messages."""
 
     def __init__(
-        self, rig: Rig, captures: Sequence[Iterable[RadarFrame]], names: Sequence[object]
+        self,
+        rig: Rig,
+        captures: Sequence[Iterable[RadarFrame | EchoFrame]],
+        names: Sequence[object],
     ) -> None:
         self._rig, self._names = rig, names
-        self._frames: list[list[tuple[float, Array]]] = []
-        self._movements = []
-        for radar, pose, frames in zip(rig.radars, rig.poses, captures, strict=True):
-            finder, tracker, rounds = echo_finder(radar), Tracker(Rig((radar,), (pose,))), []
-            self._frames.append([(frame.time_s, finder(frame)) for frame in frames])
-            for time_s, echoes in self._frames[-1]:
+        self._frames = [_echoes(*each) for each in zip(rig.radars, captures, strict=True)]
+        self._matches: dict[tuple[int, int, float | None], Match] = {}
+
+    @cached_property
+    def _movements(self) -> list[Movement]:
+        movements = []
+        for radar, pose, frames in zip(
+            self._rig.radars, self._rig.poses, self._frames, strict=True
+        ):
+            tracker, rounds = Tracker(Rig((radar,), (pose,), trusted=True)), []
+            for time_s, echoes in frames:
                 hands = tracker.push_echoes(0, time_s, echoes)
                 rounds.append((tracker.time_s, hands))
-            self._movements.append(Movement.of(rounds))
-        self._efforts = [float(movement.effort[-1]) for movement in self._movements]
+            movements.append(Movement.of(rounds))
+        return movements
+
+    @cached_property
+    def _efforts(self) -> list[float]:
+        return [float(movement.effort[-1]) for movement in self._movements]
 
     def frames(self, index: int, clock: Clock) -> Iterator[EchoFrame]:
+        rig = self._rig
         for own_s, echoes in self._frames[index]:
             timed = echoes.copy()
             timed["time_s"] += clock(own_s) - own_s
-            yield EchoFrame(self._rig.radars[index], clock(own_s), timed, index)
+            yield CheckedFrame(rig.radars[index], clock(own_s), timed, index, rig.poses)
+
+    def align(self, given: Sequence[Clock] | None) -> tuple[Rig, Sequence[Clock | None]]:
+        """The rig, with fitted poses if the movement contradicts its own, and the clocks."""
+        try:
+            monitor = self._monitor(given) if given else self._monitor_unaligned()
+            if monitor.wrong:
+                raise _WrongPosesError(monitor.wrong)
+            return self._rig, given or self.clocks()
+        except _WrongPosesError as error:
+            found = self._refit(error.found, given)
+        self._rig = found.rig
+        return found.rig, given or found.clocks
+
+    def _monitor(self, clocks: Sequence[Clock]) -> PoseMonitor:
+        eyes = [Eye(self._rig, index) for index in range(len(clocks))]
+        monitor = PoseMonitor(self._rig, eyes)
+        for frame in self._merged(dict(enumerate(clocks))):
+            if monitor.is_settled:
+                break
+            if len(frame.echoes):
+                eye = eyes[frame.radar_index]
+                sightings = sight(frame.echoes, eye.view.span_mps)
+                monitor.push(eye, frame.time_s, sightings, eye.rays(sightings))
+        return monitor
+
+    def _monitor_unaligned(self) -> PoseMonitor:
+        """A wrong yaw may give a wrong clock, so one that does not rest on it is tried too."""
+        later = range(1, len(self._frames))
+        told = [Clock(), *(self._match(0, n, self._rig.poses[n].yaw_deg).clock for n in later)]
+        monitor = self._monitor(told)
+        if monitor.is_settled:
+            return monitor
+        free = [Clock(), *(self._match(0, n, None).clock for n in later)]
+        if all(abs(x.start_s - y.start_s) < _WRONG_S for x, y in zip(told, free, strict=True)):
+            return monitor
+        return max(monitor, self._monitor(free), key=lambda each: each.score)
+
+    def _refit(self, doubted: Mapping[int, Pose], given: Sequence[Clock] | None) -> Calibration:
+        """Poses that were found roughly are used only if `calibrate` would save them."""
+        poses, found = self._rig.poses, None
+        try:
+            found = self.calibrate()
+        except _DifferentMovementError:
+            if min(self._match(0, n, None).agreement for n in doubted) < _GOOD_AGREEMENT:
+                raise
+        except InputError:
+            pass
+        mismatch = explain(poses, dict(enumerate(found.rig.poses)) if found else doubted)
+        finding = f"{self._names[mismatch.radar_index]}: {mismatch.finding}"
+        if not found or mismatch.is_mirrored:
+            raise InputError(f"{finding} {mismatch.remedy}")
+        for name, clock, fitted in zip(self._names, given or (), found.clocks, strict=False):
+            if abs(clock.start_s - fitted.start_s) > _WRONG_S:
+                raise InputError(
+                    f"{name}: the movement shows that it began at {fitted.start_s:.2f} s, and not "
+                    f"at {clock.start_s:g} s. Correct --start, or drop it."
+                )
+        if all(map(_is_near, poses, found.rig.poses, strict=True)):
+            return replace(found, rig=self._rig)
+        log.warning(
+            "%s The poses that were found are used, in the axes of %s. To save them, run "
+            "mmgesture calibrate on these captures.",
+            *(finding, self._names[0]),
+        )
+        return found
+
+    def _merged(self, clocks: Mapping[int, Clock]) -> Iterator[EchoFrame]:
+        streams = (self.frames(index, clock) for index, clock in clocks.items())
+        return heapq.merge(*streams, key=lambda frame: frame.time_s)
+
+    def _match(self, reference: int, index: int, yaw_deg: float | None) -> Match:
+        if (key := (reference, index, yaw_deg)) not in self._matches:
+            is_faint = min(self._efforts[reference], self._efforts[index]) < _CLEAR_EFFORT
+            pair = self._movements[reference], self._movements[index]
+            self._matches[key] = match(*pair, yaw_deg, _FAINT_REACH_S if is_faint else math.inf)
+        return self._matches[key]
 
     def clocks(self) -> list[Clock | None]:
         """With the rig's angles as they are. None for a radar that saw too little to tell."""
@@ -94,8 +203,7 @@ class Survey:
         rig = self._rig
         yaw_deg = rig.poses[index].yaw_deg - rig.poses[reference].yaw_deg
         is_faint = effort < _CLEAR_EFFORT
-        reach_s = _FAINT_REACH_S if is_faint else math.inf
-        found = match(self._movements[reference], self._movements[index], yaw_deg, reach_s)
+        found = self._match(reference, index, yaw_deg)
         if is_faint and found.agreement < _FAINT_AGREEMENT:
             return None
         # Without the positions, so that wrong ones can be noticed.
@@ -120,7 +228,7 @@ class Survey:
         matches = {}
         poses = [pose.unplaced() for pose in self._rig.poses]
         for index in range(1, len(poses)):
-            matches[index] = match(self._movements[0], self._movements[index], None)
+            matches[index] = self._match(0, index, None)
             poses[index] = replace(poses[index], yaw_deg=matches[index].yaw_deg)
         for _ in range(2):  # the better poses of the first round give a better trail
             guess, trail = self._follow(replace(self._rig, poses=tuple(poses)), matches, 0)
@@ -163,10 +271,11 @@ class Survey:
             raise self._different(reference, index)
 
     def _different(self, reference: int, index: int) -> InputError:
-        return InputError(
+        return _DifferentMovementError(
             f"{self._names[reference]} and {self._names[index]} show different movement, so "
             "they do not overlap in time or do not match the rig. Check that they are from one "
-            "recording, and in the rig's order. If so, give the offset with --start."
+            "recording and in the rig's order, and check each yaw_deg and its sign. If all that is "
+            "right, give the offset with --start."
         )
 
     def _check_pose(self, reference: int, index: int, values: Floats, error: Floats) -> None:
@@ -175,11 +284,8 @@ class Survey:
         moved_m = math.dist((x_m, y_m), pose.position_m[:Z]) * (pose.is_placed and origin.is_placed)
         is_turned = abs(values[index, YAW] - pose.yaw_deg) > _WRONG_DEG + 3 * error[YAW]
         if is_turned or moved_m > _WRONG_M + 3 * math.hypot(*error[:Z]):
-            raise InputError(
-                f"{self._names[index]}: does not match the rig. The movement puts its radar at x_m "
-                f"{x_m:.2f}, y_m {y_m:.2f} and yaw_deg {values[index, YAW]:.0f}. Check the "
-                "order of the captures, or run mmgesture calibrate."
-            )
+            found = replace(pose, x_m=x_m, y_m=y_m, yaw_deg=values[index, YAW])
+            raise _WrongPosesError({index: found})
 
     def _follow(
         self, rig: Rig, matches: dict[int, Match], reference: int
@@ -187,9 +293,8 @@ class Survey:
         """Track the busiest stretches with the guessed clocks, and keep the hands' sightings."""
         clocks = {reference: Clock()} | {index: found.clock for index, found in matches.items()}
         windows_s = [window for found in matches.values() for window in found.windows_s]
-        streams = (self.frames(index, clock) for index, clock in clocks.items())
-        tracker, rows = Tracker(rig), []
-        for frame in heapq.merge(*streams, key=lambda frame: frame.time_s):
+        tracker, rows = Tracker(replace(rig, trusted=True)), []
+        for frame in self._merged(clocks):
             if any(start_s <= frame.time_s <= stop_s for start_s, stop_s in windows_s):
                 tracker.push(frame)
                 index = frame.radar_index
@@ -219,6 +324,19 @@ class Survey:
         values, errors, misfit_m = fit_path(trail, self._rig, guess, leeway)
         values[reference] = guess[reference]
         return Fit(values, _FLATTERY * errors, misfit_m)
+
+
+def _echoes(
+    radar: Radar | PointRadar, frames: Iterable[RadarFrame | EchoFrame]
+) -> list[tuple[float, Array]]:
+    find = echo_finder(radar)
+    whole = (mended(frame) if isinstance(frame, AdcFrame) else frame for frame in frames)
+    return [(x.time_s, x.echoes if isinstance(x, EchoFrame) else find(x)) for x in whole]
+
+
+def _is_near(told: Pose, found: Pose) -> bool:
+    moved_m = math.dist(told.position_m[:Z], found.position_m[:Z]) * told.is_placed
+    return moved_m < _RIGHT_M and abs((told.yaw_deg - found.yaw_deg + 180) % 360 - 180) < _RIGHT_DEG
 
 
 def _too_poor(reason: str) -> str:

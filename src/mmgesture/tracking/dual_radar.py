@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from mmgesture.arrays import Floats, Mask
 from mmgesture.dsp.points import PointDetector, Points
-from mmgesture.radar.frames import AdcFrame, Frame
+from mmgesture.radar.frames import AdcFrame, Frame, checked
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
 from mmgesture.tracking.tracker import HandState
@@ -94,5 +94,4 @@ class PaperTracker:
         return [HandState(self.time_s, 0, position_m, velocity_mps, unknown, unknown)]
 
     def run(self, frames: Iterable[Frame]) -> Iterator[HandState]:
-        for frame in frames:
-            yield from self.push(frame)
+        return (state for frame in checked(frames) for state in self.push(frame))

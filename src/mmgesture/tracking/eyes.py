@@ -7,6 +7,7 @@ import numpy as np
 
 from mmgesture.arrays import Array, Floats
 from mmgesture.radar.point_radar import PointRadar
+from mmgesture.radar.pose import turn
 from mmgesture.radar.rig import Rig
 from mmgesture.tracking.echoes import angle_axes
 from mmgesture.tracking.kalman import View
@@ -36,6 +37,8 @@ class Eye:
         self.rounding_mps = bin_mps / 12**0.5 if isinstance(radar, PointRadar) else 0.0
         self.view = View(pose.position_m, pose.axes, *angle_axes(radar), span_mps, bin_mps, slots)
         self.sees_height = bool(max(np.abs(pose.axes[::2, 2]) * angle_axes(radar)) > 0.5)
+        level = turn(0, pose.pitch_deg, pose.roll_deg)
+        self.sees_azimuth = bool(max(np.abs(level[::2, 0]) * angle_axes(radar)) > 0.7)
         self.rise = 0.0  # how freely hands are taken to move up and down
         self.start_s = self.sighted_s = -math.inf  # of its latest frame, and the latest to see
         self.rays_m: Floats = np.empty((0, 3))  # to that frame's sightings

@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 
 from mmgesture.arrays import Array, Floats
+from mmgesture.dsp.concealment import mended
 from mmgesture.errors import InputError
-from mmgesture.radar.frames import EchoFrame, Frame, for_tracking
+from mmgesture.radar.frames import AdcFrame, EchoFrame, Frame, checked, for_tracking
 from mmgesture.radar.point_radar import PointRadar
+from mmgesture.radar.pose import Pose
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig, as_rig
 from mmgesture.tracking.eyes import Eye
 from mmgesture.tracking.hands import Hands
 from mmgesture.tracking.kalman import MEAN
+from mmgesture.tracking.mismatch import explain
 from mmgesture.tracking.point_echoes import Finder, echo_finder
+from mmgesture.tracking.pose_monitor import PoseMonitor
 from mmgesture.tracking.sightings import sight
 from mmgesture.tracking.tracks import Track, associate, share_out, without_doubles
 
@@ -41,8 +45,18 @@ class HandState:
     earlier: tuple[HandState, ...] | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class CheckedFrame(EchoFrame):
+    """From a recording that, as a whole, did not contradict these poses."""
+
+    poses: tuple[Pose, ...]
+
+
 class Tracker:
-    """Push frames in time order. No state depends on a frame that began after its instant."""
+    """Push frames in time order. No state depends on a frame that began after its instant.
+
+    Once the movement contradicts the rig's poses, every frame is refused.
+    """
 
     def __init__(self, rig: Rig | Radar | PointRadar) -> None:
         self.rig = as_rig(rig)
@@ -51,6 +65,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget every frame so far."""
         self._eyes = [Eye(self.rig, index) for index in range(len(self.rig.radars))]
+        self._monitor = None if self.rig.trusted else PoseMonitor(self.rig, self._eyes)
         self._finders: dict[int, Finder] = {}
         self._tracks: list[Track] = []
         self._hands = Hands()
@@ -64,8 +79,14 @@ class Tracker:
 
     def push(self, frame: Frame) -> list[HandState]:
         """A state for each hand, about once in a frame period of the slowest radar."""
+        return self.push_mended(mended(frame) if isinstance(frame, AdcFrame) else frame)
+
+    def push_mended(self, frame: Frame) -> list[HandState]:
+        """For a frame whose lost packets and interference have been dealt with."""
         frame = self.rig.own(frame)
         index = frame.radar_index
+        if self._monitor and isinstance(frame, CheckedFrame) and frame.poses == self.rig.poses:
+            self._monitor = None
         if isinstance(frame, EchoFrame):
             return self.push_echoes(index, frame.time_s, frame.echoes)
         if index not in self._finders:
@@ -73,8 +94,7 @@ class Tracker:
         return self.push_echoes(index, frame.time_s, self._finders[index](frame))
 
     def run(self, frames: Iterable[Frame]) -> Iterator[HandState]:
-        for frame in for_tracking(frames):
-            yield from self.push(frame)
+        return (state for frame in for_tracking(checked(frames)) for state in self.push(frame))
 
     def push_echoes(self, index: int, start_s: float, echoes: Array) -> list[HandState]:
         eye = self._eyes[index]
@@ -90,6 +110,11 @@ class Tracker:
         if eye.rounding_mps:
             sightings["spread_mps"] = np.hypot(sightings["spread_mps"], eye.rounding_mps)
         eye.rays_m, eye.speeds_mps = eye.rays(sightings), np.abs(sightings["velocity_mps"])
+        if self._monitor:
+            self._monitor.push(eye, start_s, sightings, eye.rays_m)
+            if self._monitor.wrong:
+                mismatch = explain(self.rig.poses, self._monitor.wrong)
+                raise InputError(f"{mismatch.finding} {mismatch.remedy}")
         live = [each for each in self._eyes if self._is_live(each)]
         self._locate(eye, live)
         eye.sighted_s = start_s if len(sightings) else eye.sighted_s
