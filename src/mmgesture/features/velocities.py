@@ -34,11 +34,9 @@ class Velocities:
 
     def __init__(self, rig: Rig, *, as_in_paper: bool = False) -> None:
         self._rig, self._as_in_paper = rig, as_in_paper
-        self._tracker = PaperTracker(rig) if as_in_paper else Tracker(rig)
+        self._tracker = tracker = PaperTracker(rig) if as_in_paper else Tracker(rig)
         # A feed has mended its frames already.
-        self._push = (
-            self._tracker.push_mended if isinstance(self._tracker, Tracker) else self._tracker.push
-        )
+        self._push = tracker.push_mended if isinstance(tracker, Tracker) else tracker.push
         self._hands: dict[int, _Hand] = {}
         self.hands: list[HandState] = []
         self._origin_s, self._time_s = math.nan, -math.inf

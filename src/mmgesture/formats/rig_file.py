@@ -2,9 +2,11 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, fields
+from difflib import SequenceMatcher
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -147,25 +149,53 @@ def _described(radar: Radar | PointRadar) -> Radar | None:
 
 
 def write_poses(path: Path, poses: Sequence[Pose], out: Path, *, overwrite: bool = False) -> None:
-    """Save the rig with new positions and yaws. Its comments and its own axes are kept.
+    """Save the rig with new positions and yaws. Its own axes, and all its other bytes, are kept.
 
     `poses` are in the first radar's axes.
     """
-    entries, document = read_rig_file(path), tomlkit.parse(read_toml(path))
+    entries, text = read_rig_file(path), read_toml(path)
+    document, folder = tomlkit.parse(text), out.parent.resolve()
+    # Paths are relative to a link's own folder.
+    is_moved = path.parent.resolve() != folder and path.resolve() != out.resolve()
     tables: Any = next(value for key, value in document.items() if key.lower() == "radar")
     for number, (table, entry, pose) in enumerate(zip(tables, entries, poses, strict=True)):
         placed, changes = pose.within(entries[0].pose), dict[str, Any]()
         if number:
             changes = {key: round(getattr(placed, key), 3) + 0.0 for key in ("x_m", "y_m", "z_m")}
             changes["yaw_deg"] = round(placed.yaw_deg, 2) + 0.0
-        for key in _PATH_KEYS if path.resolve().parent != out.resolve().parent else ():
+        for key in _PATH_KEYS if is_moved else ():
             if (name := getattr(entry, key)) and (target := path.parent / name).is_file():
                 changes[key] = target.resolve().as_posix()
                 with suppress(ValueError):  # on Windows, no path leads from one drive to another
-                    near = os.path.relpath(target.resolve(), out.resolve().parent)
+                    near = os.path.relpath(target.resolve(), folder)
                     changes[key] = Path(near).as_posix()
         spellings = {key.lower(): key for key in table}
         for key, value in changes.items():
             table[spellings.get(key, key)] = value
+    edited = _edited(path.read_bytes(), text, tomlkit.dumps(document))
     with staged(out, overwrite=overwrite) as scratch:
-        scratch.write_text(tomlkit.dumps(document), encoding="utf-8")
+        scratch.write_bytes(edited)
+
+
+def _edited(stored: bytes, before: str, after: str) -> bytes:
+    """Make a change to a file's text in its bytes, of which the text has lost the encoding, the
+    line ends, any title and decimal commas. It has the same lines.
+    """
+    mark = BOM_UTF8 * stored.startswith(BOM_UTF8)
+    ending = found[0] if (found := re.search(rb"\r\n?|\n", stored)) else b"\n"
+    kept = stored.removeprefix(mark).splitlines(keepends=True)
+    old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
+    lines = []
+    for tag, start, stop, first, last in SequenceMatcher(None, old, new, False).get_opcodes():
+        if tag == "equal":
+            lines += kept[start:stop]
+            continue
+        for line in new[first:last]:
+            code, sign, comment = line.partition("#")
+            key, tail = code.partition("=")[0], (sign + comment).encode() + ending
+            for text, raw in zip(old[start:stop], kept[start:stop], strict=True):
+                if sign and text.startswith(key) and text.partition("#")[2] == comment:
+                    tail = raw[raw.index(b"#") :]
+            lines.append(code.encode() + tail)
+    ended = (line if line.endswith((b"\r", b"\n")) else line + ending for line in lines[:-1])
+    return mark + b"".join([*ended, *lines[-1:]])

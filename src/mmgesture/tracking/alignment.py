@@ -31,7 +31,7 @@ from mmgesture.tracking.tracker import CheckedFrame, Tracker
 log = logging.getLogger(__name__)
 
 _LEAST_EFFORT, _CLEAR_EFFORT = 3e-4, 0.03  # a fingertip's stroke, and a hand's
-_LEAST_AGREEMENT, _FAINT_AGREEMENT = 0.5, 0.4
+_LEAST_AGREEMENT, _FAINT_AGREEMENT, _CHANCE = 0.5, 0.4, 0.35
 _FAINT_REACH_S = 1.5  # faint movement matches by chance at some larger offset
 _LEAST_SIGHTINGS = 4
 _FLATTERY = 1.2  # how much larger real errors are than the fit's own
@@ -115,7 +115,8 @@ class Survey:
         """The rig, with fitted poses if the movement contradicts its own, and the clocks."""
         try:
             monitor = self._monitor(given) if given else self._monitor_unaligned()
-            if monitor.wrong:
+            # With a clock that was found by chance, any two things may seem to be one.
+            if monitor.wrong and (given or max(map(self._agreement, monitor.wrong)) > _CHANCE):
                 raise _WrongPosesError(monitor.wrong)
             return self._rig, given or self.clocks()
         except _WrongPosesError as error:
@@ -152,29 +153,36 @@ class Survey:
         poses, found = self._rig.poses, None
         try:
             found = self.calibrate()
-        except _DifferentMovementError:
-            if min(self._match(0, n, None).agreement for n in doubted) < _GOOD_AGREEMENT:
+        except InputError as error:
+            is_unrelated = isinstance(error, _DifferentMovementError) and not given
+            if is_unrelated and min(map(self._agreement, doubted)) < _GOOD_AGREEMENT:
                 raise
-        except InputError:
-            pass
+        is_right = found and all(map(_is_near, poses, found.rig.poses, strict=True))
+        for name, told, fitted in zip(
+            self._names, given or (), found.clocks if found else (), strict=False
+        ):
+            if abs(told.start_s - fitted.start_s) > _WRONG_S:
+                if is_right:
+                    raise InputError(
+                        f"{name}: the movement shows that it began at {fitted.start_s:.2f} s, and "
+                        f"not at {told.start_s:g} s. Correct --start, or drop it."
+                    )
+                found = None
+        if found and is_right:
+            return replace(found, rig=self._rig)
         mismatch = explain(poses, dict(enumerate(found.rig.poses)) if found else doubted)
         finding = f"{self._names[mismatch.radar_index]}: {mismatch.finding}"
         if not found or mismatch.is_mirrored:
             raise InputError(f"{finding} {mismatch.remedy}")
-        for name, clock, fitted in zip(self._names, given or (), found.clocks, strict=False):
-            if abs(clock.start_s - fitted.start_s) > _WRONG_S:
-                raise InputError(
-                    f"{name}: the movement shows that it began at {fitted.start_s:.2f} s, and not "
-                    f"at {clock.start_s:g} s. Correct --start, or drop it."
-                )
-        if all(map(_is_near, poses, found.rig.poses, strict=True)):
-            return replace(found, rig=self._rig)
         log.warning(
             "%s The poses that were found are used, in the axes of %s. To save them, run "
             "mmgesture calibrate on these captures.",
             *(finding, self._names[0]),
         )
         return found
+
+    def _agreement(self, index: int) -> float:
+        return self._match(0, index, None).agreement
 
     def _merged(self, clocks: Mapping[int, Clock]) -> Iterator[EchoFrame]:
         streams = (self.frames(index, clock) for index, clock in clocks.items())

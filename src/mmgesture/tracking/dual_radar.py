@@ -94,4 +94,7 @@ class PaperTracker:
         return [HandState(self.time_s, 0, position_m, velocity_mps, unknown, unknown)]
 
     def run(self, frames: Iterable[Frame]) -> Iterator[HandState]:
-        return (state for frame in checked(frames) for state in self.push(frame))
+        frames = checked(frames)
+        if getattr(frames, "given_rig", None) == self.rig:
+            self.rig = getattr(frames, "rig")  # noqa: B009 - with the poses that were found
+        return (state for frame in frames for state in self.push(frame))

@@ -31,6 +31,8 @@ def calibrate(
             raise InputError("only a rig file can be saved again. Write one for these radars.")
         overwrite |= Path(out).resolve() == source.resolve()
         check_writable(Path(out), overwrite=overwrite)
+    for each in capture.captures:
+        each.check()
     found = capture.survey.calibrate()
     if source and out is not None:
         write_poses(source, found.rig.poses, Path(out), overwrite=overwrite)
