@@ -10,6 +10,7 @@ import logging
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -95,7 +96,8 @@ def outcomes(seed: int, make, ways, faults) -> list[tuple]:
     is_placed = bool(np.random.default_rng([seed, 2]).integers(2))
     for way in ways:
         sound, refusal = recognise(scene, *as_told(scene, seed, None, is_placed), way, model)
-        rows.append((way, is_placed, None, "Refused" if refusal else "Right", refusal))
+        outcome = "No clock" if "different movement" in refusal else "Refused"
+        rows.append((way, is_placed, None, outcome if refusal else "Right", refusal))
         # A fault can only be judged where the sound rig gives some right event.
         due = [event for event in sound if is_among(event, scene.truth)]
         for fault in faults if due else ():
@@ -111,35 +113,42 @@ def outcomes(seed: int, make, ways, faults) -> list[tuple]:
     return rows
 
 
-def time_share(seed: int, is_points: bool, way: str) -> tuple[float, float]:
-    """CPU seconds for opening and recognising files, with the checks and without: the best of 7."""
+def time_share(seed: int, is_points: bool, way: str) -> np.ndarray:
+    """CPU seconds in the checks, and in all of opening and recognising files: the best of 3.
+
+    Finding the clocks, which the checks share, counts as part of the rest.
+    """
     rig = mmgesture.random_rig(seed)
     if is_points:
         rig = replace(rig, radars=(mmgesture.random_radar(seed, for_points=True),) * 2)
     scene = mmgesture.random_scene(seed, gestures=1 + seed % 4, rig=rig)
     start_s = None if way == "Files" else [scene.clocks[1].start_s]
     model = mmgesture.Model.load("dual8")
+    owner, name = (PoseMonitor, "push") if way == "Stream" else (Survey, "_monitor")
+    check = getattr(owner, name)
 
-    def run_s() -> float:
+    def run_s() -> tuple[float, float]:
+        parts_s = []
+
+        def timed(*arguments):
+            began_s = time.process_time()
+            result = check(*arguments)
+            parts_s.append(time.process_time() - began_s)
+            return result
+
         began_s = time.process_time()
-        capture = mmgesture.open(paths, rig=Path(folder) / "rig.toml", start_s=start_s)
-        if way == "Stream":
-            list(mmgesture.Recognizer(capture.given_rig, model).run(iter(capture)))
-        else:
-            list(mmgesture.Recognizer(capture.rig, model).run(capture))
-        return time.process_time() - began_s
-
-    def unchecked_s() -> float:
-        with (
-            patch.object(PoseMonitor, "is_settled", True),
-            patch.object(Survey, "align", lambda self, x: (self._rig, x or self.clocks())),
-        ):
-            return run_s()
+        with patch.object(owner, name, timed), suppress(mmgesture.InputError):
+            capture = mmgesture.open(paths, rig=Path(folder) / "rig.toml", start_s=start_s)
+            if way == "Stream":
+                list(mmgesture.Recognizer(capture.given_rig, model).run(iter(capture)))
+            else:
+                list(mmgesture.Recognizer(capture.rig, model).run(capture))
+        return sum(parts_s), time.process_time() - began_s
 
     with tempfile.TemporaryDirectory() as folder:
         firmware = mmgesture.Firmware() if is_points else None
         paths = mmgesture.write_captures(folder, scene, rig, seed=seed, firmware=firmware)
-        return tuple(np.min([(run_s(), unchecked_s()) for _ in range(7)], axis=0))
+        return np.min([run_s() for _ in range(3)], axis=0)
 
 
 def table(columns, rows) -> None:
@@ -150,11 +159,16 @@ def table(columns, rows) -> None:
 
 def report(results: dict[int, list[tuple]], ways, faults) -> None:
     counts = Counter(row[:4] for rows in results.values() for row in rows)
-    refused = [sum(counts[way, x, None, "Refused"] for x in (True, False)) for way in ways]
-    table(["Sound scenes", *ways], [[f"Refused, of {len(results)}", *refused]])
+    table(
+        [f"Of {len(results)} sound scenes", *ways],
+        (
+            [why, *(sum(counts[way, x, None, why] for x in (True, False)) for way in ways)]
+            for why in ("Refused", "No clock")
+        ),
+    )
     for seed, rows in results.items():
-        for way, _, fault, _, refusal in rows:
-            if refusal and not fault:
+        for way, _, fault, outcome, refusal in rows:
+            if outcome == "Refused" and not fault:
                 print(f"Seed {seed}, {way}: {refusal}")
     cases = ((way, x, fault) for way in ways for x in (True, False) for fault in faults)
     table(
@@ -182,8 +196,8 @@ def main() -> None:
 
     def added(is_points: bool, way: str) -> str:
         seeds = range(options.first_seed, options.first_seed + options.timed)
-        checked_s, plain_s = np.sum([time_share(n, is_points, way) for n in seeds], axis=0)
-        return f"{checked_s / plain_s - 1:.1%} of {plain_s / options.timed * 1e3:.0f} ms"
+        checks_s, whole_s = np.sum([time_share(n, is_points, way) for n in seeds], axis=0)
+        return f"{checks_s / (whole_s - checks_s):.1%} of {whole_s / options.timed * 1e3:.0f} ms"
 
     if options.timed:
         kinds = {"Samples": False, "Points": True}.items()

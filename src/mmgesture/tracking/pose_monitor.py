@@ -17,13 +17,14 @@ from mmgesture.tracking.dead_reckoning import HALF_WINDOW, STEP_S, follow, no_pa
 from mmgesture.tracking.eyes import Eye
 from mmgesture.tracking.pose_scores import (
     AGAINST,
-    FOR_POSE,
+    FAR_DEG,
     FOR_YAW,
-    MEASURED_DEG,
     MOST_LAG,
     TURNS_DEG,
+    place_lead,
     score_displacements,
     score_places,
+    summarise,
 )
 
 _EVERY, _DELAY, _MOST_LATE = 3, HALF_WINDOW + MOST_LAG + 2, 20  # in steps
@@ -32,17 +33,16 @@ _MEMORY_S = 60.0
 # much: on displacements, with the rig's position too, if it is the rig's yaw with the other sign,
 # and if the rig's yaw would put the radars in one spot.
 _SHARE, _LEAD, _POSE_LEAD, _SIGN_LEAD, _ONE_SPOT_LEAD = 0.85, 15.0, 20.0, 8.5, 4.0
-_PLACE_SHARE, _PLACE_LEAD = 0.5, 2.5  # on places
+_PLACE_LEAD = 2.5  # on places
 _SURE_LEAD = 30.0  # of the rig's pose, after which nothing more is scored
 _ONE_SPOT_M = 0.2
-_IS_MEASURED, _IS_FAR = np.abs(TURNS_DEG) <= MEASURED_DEG, np.abs(TURNS_DEG) > 18
 
 
 class PoseMonitor:
     """Compares each later radar with the first. `wrong` has the poses that the rig's lost to."""
 
     def __init__(self, rig: Rig, eyes: Sequence[Eye]) -> None:
-        self._paths, self._due = no_paths(len(eyes)), -math.inf
+        self._paths, self._due = list(no_paths(len(eyes))), -math.inf
         self._pairs = [
             _Pair(eyes[0], eye, rig.poses[eye.index])
             for eye in eyes[1:]
@@ -70,10 +70,11 @@ class PoseMonitor:
         self._due = max(self._due, latest - _MOST_LATE)
         while self._due <= latest:
             middle, self._due = int(self._due), self._due + _EVERY
-            for pair in [x for x in self._open if x.add(paths[0], paths[x.index], middle)]:
-                if pair.is_wrong():
+            for pair in tuple(self._open):
+                pair.add(paths[0], paths[pair.index], middle)
+                if pair.is_wrong:
                     self.wrong[pair.index] = pair.best_pose()
-                elif pair.is_right():
+                elif pair.is_right:
                     self._open.remove(pair)
 
 
@@ -90,43 +91,42 @@ class _Pair:
         self._is_possible = np.array([np.abs(TURNS_DEG) <= 100, self._is_negated])
         self.moves = np.zeros((3, 2 * MOST_LAG + 1, len(TURNS_DEG)))
         self._places, self._sums = np.zeros((2, len(TURNS_DEG))), np.zeros(3, complex)
-        self._curves = self.moves[:, 0]  # (kind, turn), each at its best lag
+        self.is_wrong = self.is_right = False
         self._faded_s = -math.inf
 
-    def add(self, first: Array, other: Array, middle: int) -> bool:
-        """Whether there was anything to score about that step."""
+    def add(self, first: Array, other: Array, middle: int) -> None:
+        """Score the window about a step, and judge."""
         # Slight biases must not add up over hours.
         if (age_s := middle * STEP_S - self._faded_s) > 1:
             self._faded_s = middle * STEP_S
             for scores in (self.moves, self._places, self._sums):
                 scores *= math.exp(-age_s / _MEMORY_S)
-            self._curves = self.moves.max(axis=1)
-        has_stroke = score_displacements(
+        if score_displacements(
             first, other, middle, self._positions_m[0], self._rounding_mps, self.moves, self._sums
-        )
-        if has_stroke:
-            self._curves = self.moves.max(axis=1)
-        if self._pose.is_placed:
-            return score_places(first, other, middle, self._positions_m, self._places) or has_stroke
-        return has_stroke
+        ):
+            self._judge_displacements()
+        if self._pose.is_placed and score_places(
+            first, other, middle, self._positions_m, self._places
+        ):
+            self.is_wrong |= place_lead(self._places, self._is_possible) > _PLACE_LEAD
 
-    def is_wrong(self) -> bool:
-        best = self._curves[AGAINST].argmax()
-        leads = _SHARE * self._curves[AGAINST, best] - self._curves[:, _IS_MEASURED].max(axis=1)
-        if leads[FOR_YAW] > (_SIGN_LEAD if self._is_negated[best] and _IS_FAR[best] else _LEAD):
-            return True
+    def _judge_displacements(self) -> None:
+        best, against, for_yaw, for_pose, far = summarise(self.moves)
+        is_negated = bool(self._is_negated[best] and abs(TURNS_DEG[best]) > FAR_DEG)
+        own, lead = for_pose if self._pose.is_placed else for_yaw, _SHARE * against - for_yaw
         if not self._pose.is_placed:
-            return bool(leads[FOR_YAW] > _ONE_SPOT_LEAD and abs(self._seen_at(0)) < _ONE_SPOT_M)
-        other, own = self._places[self._is_possible].max(), self._places[0, _IS_MEASURED].max()
-        return bool(leads[FOR_POSE] > _POSE_LEAD or _PLACE_SHARE * other - own > _PLACE_LEAD)
-
-    def is_right(self) -> bool:
-        own = self._curves[FOR_POSE if self._pose.is_placed else FOR_YAW, _IS_MEASURED].max()
-        return bool(_SHARE * own - self._curves[FOR_YAW, _IS_FAR].max() > _SURE_LEAD)
+            is_one_spot = math.hypot(abs(self._seen_at(0)), self._pose.z_m) < _ONE_SPOT_M
+            self.is_wrong = lead > (_ONE_SPOT_LEAD if is_one_spot else _LEAD)
+        elif place_lead(self._places, self._is_possible) < -_PLACE_LEAD / 2:
+            self.is_wrong = lead > 2 * _LEAD  # the places speak for the rig
+        else:
+            self.is_wrong = lead > _LEAD or _SHARE * against - for_pose > _POSE_LEAD
+        self.is_wrong |= is_negated and lead > _SIGN_LEAD
+        self.is_right = _SHARE * own - far > _SURE_LEAD
 
     def best_pose(self) -> Pose:
         """Good to about ten degrees. The rig's position, or the swapped one, is kept if it fits."""
-        moves, places = self._curves[AGAINST], self._places * self._is_possible
+        moves, places = self.moves[AGAINST].max(axis=0), self._places * self._is_possible
         row, at = np.unravel_index(np.argmax((3 * places + moves) * (places > 1)), places.shape)
         if places[row, at] > 1 and moves[at] > _SHARE * moves.max() - _SIGN_LEAD:
             turn_deg, position_m = TURNS_DEG[at], self._positions_m[row]

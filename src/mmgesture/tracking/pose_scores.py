@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from mmgesture.arrays import Array, Complexes, Floats
+from mmgesture.arrays import Array, Complexes, Floats, Mask
 from mmgesture.simd import kernel
 from mmgesture.tracking.dead_reckoning import displacement, step_of
 
 TURNS_DEG = np.arange(-180.0, 180.0, 3.0)
-MEASURED_DEG = 6.0  # a careful user's yaw is within this
+MEASURED_DEG, FAR_DEG = 6.0, 18.0  # a careful user's yaw is within the first
 MOST_LAG = 4  # in steps: clocks are not exact, and in a circle a delay looks like a yaw
 # Displacements are scored as evidence against the rig, for its yaw, and for its whole pose.
 AGAINST, FOR_YAW, FOR_POSE = range(3)
@@ -32,6 +32,12 @@ _SAME_PLACE_M, _PLACE_NOISE_M, _OTHER_PLACE_M = 0.12, 0.06, 0.2
 @kernel
 def _is_current(path: Any, middle: int, sightings: int) -> bool:
     return bool(path.sightings >= sightings and step_of(path.time_s) >= middle - 3)
+
+
+@kernel
+def _length(vector: complex) -> float:
+    """Several times faster than `abs`."""
+    return math.sqrt(vector.real**2 + vector.imag**2)
 
 
 @kernel
@@ -85,8 +91,10 @@ def score_displacements(
     gains, has_stroke = np.zeros(scores.shape), False
     our_range_m, their_range_m = _hand_range_m(first, middle), _hand_range_m(other, middle)
     for ours in first:
+        if not _is_current(ours, middle, 3):
+            continue
         our_m, our_ray_m, is_clear = displacement(ours, middle)
-        if not _is_current(ours, middle, 3) or abs(our_m) < _MOVING_M:
+        if abs(our_m) < _MOVING_M:
             continue
         our_noise = _variances(our_m, ours.jitter_m2, rounding_mps[0])
         back = abs(our_ray_m) / our_ray_m
@@ -113,14 +121,43 @@ def score_displacements(
                     if gain <= 0:
                         continue
                     found_m = our_ray_m - turn * their_ray_m
-                    astray = max(abs(found_m - position_m) - _SAME_PLACE_M, 0) / _PLACE_NOISE_M
-                    is_rig = abs(found_m) > _LEAST_BASELINE_M and ray.real > _LEAST_COSINE
+                    astray = max(_length(found_m - position_m) - _SAME_PLACE_M, 0) / _PLACE_NOISE_M
+                    is_rig = _length(found_m) > _LEAST_BASELINE_M and ray.real > _LEAST_COSINE
                     each = gain * (is_stroke and is_rig), gain, gain - astray**2 / 2
                     for kind in range(3):
                         gains[kind, lag, at] = max(gains[kind, lag, at], each[kind])
     if has_stroke:
         scores += gains
     return has_stroke
+
+
+@kernel
+def summarise(scores: Floats) -> tuple[int, float, float, float, float]:
+    """The best turn against the rig and its score, the scores of the rig's yaw and pose, and the
+    best of any turn that is far from them.
+    """
+    best, against, for_yaw, for_pose, far = 0, 0.0, 0.0, 0.0, 0.0
+    for lag in range(scores.shape[1]):
+        for at, turn_deg in enumerate(TURNS_DEG):
+            if scores[AGAINST, lag, at] > against:
+                best, against = at, scores[AGAINST, lag, at]
+            if abs(turn_deg) <= MEASURED_DEG:
+                for_yaw = max(for_yaw, scores[FOR_YAW, lag, at])
+                for_pose = max(for_pose, scores[FOR_POSE, lag, at])
+            elif abs(turn_deg) > FAR_DEG:
+                far = max(far, scores[FOR_YAW, lag, at])
+    return best, against, for_yaw, for_pose, far
+
+
+@kernel
+def place_lead(scores: Floats, is_possible: Mask) -> float:
+    """Of the best possible pose over the rig's. It is the best of many, so it counts half."""
+    own = best = 0.0
+    for at, turn_deg in enumerate(TURNS_DEG):
+        own = max(own, scores[0, at] * (abs(turn_deg) <= MEASURED_DEG))
+        for row in range(len(scores)):
+            best = max(best, scores[row, at] * is_possible[row, at])
+    return best / 2 - own
 
 
 @kernel
