@@ -1,7 +1,7 @@
 """Measure the checks of a rig's poses on simulated scenes.
 
 Each scene is told once as a careful user would tell it, and once with each fault. It is recognised
-from files, from files with --start, and as a stream. Seeds under 1000 served to set the checks.
+from files, from files with --start, and as a stream. Seeds under 800000 served to set the checks.
 """
 
 import argparse
@@ -62,7 +62,7 @@ def as_told(scene: Scene, seed: int, fault: str | None, is_placed: bool) -> tupl
 
 
 def recognise(scene: Scene, order: list[int], rig: Rig, way: str, model) -> tuple[list, str]:
-    """The events, timed as the truth is, and the refusal."""
+    """The events, timed as the truth is, and the refusal. Without a model, only the latter."""
     captures = [
         Echoes(EchoFrame(scene.rig.radars[n], *frame, 0) for frame in scene.echoes[n])
         for n in order
@@ -77,7 +77,9 @@ def recognise(scene: Scene, order: list[int], rig: Rig, way: str, model) -> tupl
             frames = (EchoFrame(x.radar, x.time_s, x.echoes, x.radar_index) for x in kept)
         else:
             rig = frames.rig
-        for x in mmgesture.Recognizer(rig, model).run(frames):
+        if not model:
+            list(mmgesture.Tracker(rig).run(frames)) if way == "Stream" else frames.check()
+        for x in mmgesture.Recognizer(rig, model).run(frames) if model else ():
             events.append(replace(x, start_s=x.start_s + start_s[0], end_s=x.end_s + start_s[0]))
     except mmgesture.InputError as error:
         return events, str(error)
@@ -92,7 +94,7 @@ def is_among(event, others) -> bool:
 def outcomes(seed: int, make, ways, faults) -> list[tuple]:
     """(way, whether the rig has positions, fault, outcome, refusal)."""
     logging.disable(logging.WARNING)
-    scene, model, rows = make(seed), mmgesture.Model.load("dual8"), []
+    scene, model, rows = make(seed), mmgesture.Model.load("dual8") if faults else None, []
     is_placed = bool(np.random.default_rng([seed, 2]).integers(2))
     for way in ways:
         sound, refusal = recognise(scene, *as_told(scene, seed, None, is_placed), way, model)
@@ -183,15 +185,19 @@ def report(results: dict[int, list[tuple]], ways, faults) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=300)
+    parser.add_argument("--faulty", type=int, default=300, help="of them, to plant faults in")
     parser.add_argument("--timed", type=int, default=8, help="scenes for each figure of time")
-    parser.add_argument("--first-seed", type=int, default=700_000, help="another, when tuning")
+    parser.add_argument("--first-seed", type=int, default=800_000, help="another, when tuning")
     parser.add_argument("--cache", help="a folder in which to keep the scenes")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     make = Memory(options.cache, verbose=0).cache(sound_scene)
     if seeds := range(options.first_seed, options.first_seed + options.scenes):
-        results = Parallel(options.jobs)(delayed(outcomes)(n, make, WAYS, FAULTS) for n in seeds)
+        results = Parallel(options.jobs)(
+            delayed(outcomes)(n, make, WAYS, FAULTS if n in seeds[: options.faulty] else {})
+            for n in seeds
+        )
         report(dict(zip(seeds, results, strict=True)), WAYS, FAULTS)
 
     def added(is_points: bool, way: str) -> str:

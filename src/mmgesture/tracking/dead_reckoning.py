@@ -51,12 +51,18 @@ def step_of(time_s: float) -> int:
 
 @kernel
 def follow(
-    paths: Array, sightings: Array, rays_m: Floats, span_mps: float, period_s: float
+    paths: Array, sightings: Array, rays_m: Floats, slant: complex, span_mps: float, period_s: float
 ) -> None:
-    """Add each of a frame's sightings to the path that ends nearest to it, or begin one."""
+    """Add each of a frame's sightings to the path that ends nearest to it, or begin one.
+
+    `slant` is 0, or the boresight of a radar whose elevations are to be ignored.
+    """
     taken = 0
     for number, seen in enumerate(sightings):
         ray_m = complex(rays_m[number, 1], rays_m[number, 0])
+        if slant != 0:
+            aside_m = (ray_m / slant).imag
+            ray_m = slant * complex(math.sqrt(max(seen.range_m**2 - aside_m**2, 1e-4)), aside_m)
         nearest, stalest, least = -1, 0, 1.0
         for slot, path in enumerate(paths):
             gap_s = seen.time_s - path.time_s

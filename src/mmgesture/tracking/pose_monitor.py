@@ -28,14 +28,15 @@ from mmgesture.tracking.pose_scores import (
 )
 
 _EVERY, _DELAY, _MOST_LATE = 3, HALF_WINDOW + MOST_LAG + 2, 20  # in steps
-_MEMORY_S = 60.0
+_LIKELY_DEG = 100.0  # the largest mistake in a yaw
+_MEMORY_S, _LEVEL_M = 60.0, 0.15
 # Another pose is the best of many, so only a share of its score counts. It must then lead by so
 # much: on displacements, with the rig's position too, if it is the rig's yaw with the other sign,
 # and if the rig's yaw would put the radars in one spot.
-_SHARE, _LEAD, _POSE_LEAD, _SIGN_LEAD, _ONE_SPOT_LEAD = 0.85, 15.0, 20.0, 8.5, 4.0
-_PLACE_LEAD = 2.5  # on places
+_SHARE, _LEAD, _POSE_LEAD, _SIGN_LEAD, _ONE_SPOT_LEAD = 0.85, 15.0, 20.0, 8.5, 6.0
+_PLACE_LEAD = 3.0  # on places
 _SURE_LEAD = 30.0  # of the rig's pose, after which nothing more is scored
-_ONE_SPOT_M = 0.2
+_ONE_SPOT_M, _WIDEST_DEG = 0.2, 66.0  # the second is between a usual rig's rays
 
 
 class PoseMonitor:
@@ -49,6 +50,10 @@ class PoseMonitor:
             if eyes[0].sees_azimuth and eye.sees_azimuth
         ]
         self._open = list(self._pairs)
+        # A radar without elevation sees a raised hand at its slant range, so then all must.
+        is_level = np.ptp(rig.positions_m[:, 2]) < _LEVEL_M
+        is_slant = bool(is_level and not all(eye.sees_height for eye in eyes))
+        self._slants = [cmath.rect(is_slant, math.radians(pose.yaw_deg)) for pose in rig.poses]
         self.wrong: dict[int, Pose] = {}
 
     @property
@@ -65,7 +70,8 @@ class PoseMonitor:
         if self.is_settled or not len(sightings):
             return
         paths = self._paths
-        follow(paths[eye.index], sightings, rays_m, eye.view.span_mps, eye.radar.frame_period_s)
+        limits = eye.view.span_mps, eye.radar.frame_period_s
+        follow(paths[eye.index], sightings, rays_m, self._slants[eye.index], *limits)
         latest = math.floor(start_s / STEP_S) - _DELAY
         self._due = max(self._due, latest - _MOST_LATE)
         while self._due <= latest:
@@ -88,7 +94,7 @@ class _Pair:
         self._positions_m = np.array([position_m, swapped_m])
         # Either a wrong sign or a swap negates the yaw.
         self._is_negated = np.abs((TURNS_DEG + 2 * pose.yaw_deg + 180) % 360 - 180) <= 12
-        self._is_possible = np.array([np.abs(TURNS_DEG) <= 100, self._is_negated])
+        self._is_possible = np.array([np.abs(TURNS_DEG) <= _LIKELY_DEG, self._is_negated])
         self.moves = np.zeros((3, 2 * MOST_LAG + 1, len(TURNS_DEG)))
         self._places, self._sums = np.zeros((2, len(TURNS_DEG))), np.zeros(3, complex)
         self.is_wrong = self.is_right = False
@@ -114,13 +120,16 @@ class _Pair:
         best, against, for_yaw, for_pose, far = summarise(self.moves)
         is_negated = bool(self._is_negated[best] and abs(TURNS_DEG[best]) > FAR_DEG)
         own, lead = for_pose if self._pose.is_placed else for_yaw, _SHARE * against - for_yaw
+        # Two hands that cross can look like one, seen by radars that face each other.
+        limit = _LEAD if abs(TURNS_DEG[best]) <= _LIKELY_DEG else 3 * _LEAD
         if not self._pose.is_placed:
             is_one_spot = math.hypot(abs(self._seen_at(0)), self._pose.z_m) < _ONE_SPOT_M
-            self.is_wrong = lead > (_ONE_SPOT_LEAD if is_one_spot else _LEAD)
+            is_one_spot &= bool(abs(TURNS_DEG[best]) <= _WIDEST_DEG)
+            self.is_wrong = lead > (_ONE_SPOT_LEAD if is_one_spot else limit)
         elif place_lead(self._places, self._is_possible) < -_PLACE_LEAD / 2:
             self.is_wrong = lead > 2 * _LEAD  # the places speak for the rig
         else:
-            self.is_wrong = lead > _LEAD or _SHARE * against - for_pose > _POSE_LEAD
+            self.is_wrong = lead > limit or _SHARE * against - for_pose > _POSE_LEAD
         self.is_wrong |= is_negated and lead > _SIGN_LEAD
         self.is_right = _SHARE * own - far > _SURE_LEAD
 

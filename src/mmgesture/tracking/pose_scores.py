@@ -24,7 +24,8 @@ _TURNS = np.exp(1j * np.radians(TURNS_DEG))
 _STIRRING_M, _MOVING_M, _STROKE_M = 0.02, 0.04, 0.07  # displacements
 _ALONG_M, _ALONG_SHARE, _ACROSS_M, _ACROSS_SHARE = 0.005, 0.04, 0.015, 0.1  # their noise
 _HAND_DEPTH_M, _REACH_M = 0.2, 2.0
-_LEAST_BASELINE_M, _LEAST_COSINE = 0.15, -0.3  # of any rig, and of the angle between its rays
+# Of any likely rig, and of the angle between its rays.
+_LEAST_BASELINE_M, _MOST_BASELINE_M, _LEAST_COSINE = 0.15, 1.5, -0.3
 # Two radars see different sides of a hand and its arm.
 _SAME_PLACE_M, _PLACE_NOISE_M, _OTHER_PLACE_M = 0.12, 0.06, 0.2
 
@@ -122,7 +123,8 @@ def score_displacements(
                         continue
                     found_m = our_ray_m - turn * their_ray_m
                     astray = max(_length(found_m - position_m) - _SAME_PLACE_M, 0) / _PLACE_NOISE_M
-                    is_rig = _length(found_m) > _LEAST_BASELINE_M and ray.real > _LEAST_COSINE
+                    is_rig = _LEAST_BASELINE_M < _length(found_m) < _MOST_BASELINE_M
+                    is_rig &= ray.real > _LEAST_COSINE
                     each = gain * (is_stroke and is_rig), gain, gain - astray**2 / 2
                     for kind in range(3):
                         gains[kind, lag, at] = max(gains[kind, lag, at], each[kind])
