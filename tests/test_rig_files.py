@@ -127,7 +127,7 @@ def test_frames_come_in_order_on_the_first_radars_clock(folder):
         ("track sub/right.bin left.bin --rig rig.toml", "fits the frames of radar 2"),
         ("track left.bin sub/right.bin --rig rig.toml --start 9", "does not overlap in time"),
         ("track left.bin sub/right.bin --rig rig.toml --start soon", "takes seconds"),
-        ("track left.bin sub/right.bin --rig rig.toml --out left.cfg", "already exists"),
+        ("track left.bin sub/right.bin --rig rig.toml --out left.cfg", "is an input"),
         ("calibrate left.bin sub/right.bin --rig rig.toml", "too poor to calibrate"),
         ("recognize left.bin --board iwr6843aop --model dual8", "two or more radars"),
     ],

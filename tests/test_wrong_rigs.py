@@ -105,12 +105,15 @@ def test_a_tracker_that_holds_the_wrong_rig_refuses_a_mended_capture(wave):
 
 def test_the_papers_chain_takes_the_yaw_that_was_found(wave):
     capture = mistaken(wave, "sign", is_placed=False, has_start=True)
-    assert error_mps(wave, PaperTracker(capture.given_rig).run(capture)) < 0.2
+    sound = mistaken(wave, None, is_placed=False, has_start=True)
+    found, right = (error_mps(wave, PaperTracker(x.given_rig).run(x)) for x in (capture, sound))
+    assert found == pytest.approx(right, rel=0.1)
 
 
 def test_a_wrong_start_is_not_blamed_on_the_rig(wave):
+    # In loops, this delay looks like a yaw.
     with pytest.raises(InputError, match=r"began at 0\.20 s"):
-        mmgesture.open(wave.captures, rig=wave.rig, start_s=[0.55]).check()
+        mmgesture.open(wave.captures, rig=wave.rig, start_s=[-0.2]).check()
 
 
 @pytest.mark.parametrize("is_placed", [False, True])
