@@ -1,7 +1,10 @@
 """Which files `import` takes for clips, and where it finds their configurations."""
 
+import re
 import shutil
+import tarfile
 
+import numpy as np
 import pytest
 
 import mmgesture
@@ -64,7 +67,26 @@ def test_one_clip_finds_the_configuration_that_import_finds(made, tmp_path, monk
     assert mmgesture.inspect("1.bin").settings == mmgesture.load_radar(made / "take.cfg").settings
     assert f"is read with {source / 'take.cfg'}" in caplog.text
 
+    with monkeypatch.context() as patch:
+        patch.setenv("HOME", str(source))
+        with pytest.raises(mmgesture.InputError, match=r"no \.cfg lies beside it"):
+            mmgesture.inspect("1.bin")
     shutil.move(source / "take.cfg", tmp_path.joinpath("far.cfg"))
     deep = lay_out(made, tmp_path, "a/b/c/d/1.bin") / "a/b/c/d/1.bin"
     with pytest.raises(mmgesture.InputError, match=r"no \.cfg lies beside it"):
         mmgesture.inspect(deep)
+
+
+def test_short_real_clips_with_the_opposite_doppler_are_all_imported_rightly(shared, tmp_path):
+    with tarfile.open(shared / "markovic.tar.xz") as archive:
+        wanted = re.compile(r"profile|(swipe_(left|down)|spin_cw)/sample_1\d\.csv")
+        archive.extractall(tmp_path, [x for x in archive if wanted.search(x.name)])
+    for file in tmp_path.glob("markovic/*/*.csv"):
+        mmgesture.export(file, tmp_path / "clips" / file.parent.name / file.name)
+    sound, negated = (
+        mmgesture.import_folders(tmp_path / "clips", tmp_path / f"set{n}", columns=columns)
+        for n, columns in enumerate((None, "velocity=-velocity_mps"))
+    )
+    assert len(sound.recordings) == 30
+    for item in sound.recordings:
+        assert np.array_equal(sound.features(item).maps, negated.features(item).maps), item.name

@@ -24,6 +24,7 @@ from mmgesture.radar.rig import Rig
 from mmgesture.radar.segments import NONE, Segment
 from mmgesture.sources.opening import AnyCapture
 from mmgesture.sources.options import Options
+from mmgesture.sources.point_pooling import Pool, follow_pool, pool_doppler
 from mmgesture.sources.rig import PAPER_RIG
 from mmgesture.sources.rig_capture import RigCapture, RigOpener
 
@@ -76,8 +77,9 @@ class _Labelled:
                 )
         return capture
 
-    def take(self, reading: _Reading, recipe: Recipe) -> Take:
+    def take(self, reading: _Reading, recipe: Recipe, pool: Pool) -> Take:
         frames, labels = self.open(reading), self.labels
+        follow_pool(frames, pool)
         make = partial(make_take, frames, name=self.name, person=self.person, room=self.room)
         if recipe.kind == "dual-radar" and isinstance(labels, str):
             # That chain's false alarms would hide where the gesture is. The paper's clips were cut.
@@ -132,7 +134,8 @@ def import_folders(
     else:
         clips = _from_folders(source, _opener(reading, None))
     recipe = recipe or default_recipe(clips[0].open(reading).rig)
-    jobs = [partial(clip.take, reading, recipe) for clip in clips]
+    pool = pool_doppler([partial(clip.open, reading) for clip in clips])
+    jobs = [partial(clip.take, reading, recipe, pool) for clip in clips]
     return Dataset.create(path, recipe, jobs, origin="imported captures", progress=progress)
 
 

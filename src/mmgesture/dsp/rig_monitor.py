@@ -6,7 +6,7 @@ from typing import Any
 
 from mmgesture.dsp.point_monitor import PointMonitor
 from mmgesture.dsp.sample_monitor import SampleMonitor
-from mmgesture.errors import InputError
+from mmgesture.errors import InputError, Trouble
 from mmgesture.radar.frames import Frame, RadarFrame
 from mmgesture.radar.radar import Radar
 from mmgesture.radar.rig import Rig
@@ -36,11 +36,19 @@ class RigMonitor:
         if not isinstance(frame, RadarFrame):
             return
         index, self._began_s = self._rig.own(frame).radar_index, min(self._began_s, frame.time_s)
-        message = (found := self._monitors[index].push(frame)) and found.message
-        if message and not self.troubles[index]:
-            self.troubles[index] = message
-            named = f"radar {index + 1}: {message}" if len(self.troubles) > 1 else message
-            if frame.time_s - self._began_s < _START_S:
+        is_early = frame.time_s - self._began_s < _START_S
+        self._note(index, self._monitors[index].push(frame), is_early)
+
+    def flush(self) -> None:
+        """A short clip of points may end before it has been judged."""
+        for index, monitor in enumerate(self._monitors):
+            if isinstance(monitor, PointMonitor):
+                self._note(index, monitor.flush(), is_early=False)
+
+    def _note(self, index: int, found: Trouble | None, is_early: bool) -> None:
+        before, self.troubles[index] = self.troubles[index], found and found.message
+        if found and not before:
+            named = f"radar {index + 1}: " * (len(self.troubles) > 1) + found.message
+            if is_early:
                 raise InputError(named)
             log.warning("%s No gesture is taken while this lasts.", named)
-        self.troubles[index] = message

@@ -116,6 +116,8 @@ class Recognizer:
 
     def flush(self) -> list[Event]:
         """The events that were still waiting for later frames. Then resets."""
+        if self._monitor:
+            self._monitor.flush()
         events = self._decided(self._proposer.finish(self._clock.now_s))
         if (reach := self.model.card.reach) and not self._has_fired:
             # Out of reach, the networks may also find nothing to withhold.

@@ -1,8 +1,10 @@
 """The configurations and recorder's files that lie beside a capture."""
 
 import contextlib
+import itertools
 import logging
 import os
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -42,7 +44,9 @@ class Beside:
         if self._is_in_root(capture):
             above = tuple(folder for folder in above if folder.is_relative_to(self._root or ""))
         else:
-            above = above[:_FOLDERS_ABOVE]
+            # These hold everything, so what lies in them says nothing of a capture further down.
+            common = Path.home(), Path(tempfile.gettempdir())
+            above = tuple(itertools.takewhile(lambda x: x not in common, above[:_FOLDERS_ABOVE]))
         own = [capture, capture.parent] if capture.is_dir() else [capture.parent]
         for folder in (*own, *above):
             found = [path for path, kind in self._kinds(folder).items() if kind in kinds]
