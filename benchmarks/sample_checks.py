@@ -205,9 +205,9 @@ spent = [0.0]
 def timed(owner, name):
     function = getattr(owner, name)
     def run(*arguments):
-        start = time.process_time()
+        before, start = time.process_time(), time.process_time()
         result = function(*arguments)
-        spent[0] += time.process_time() - start
+        spent[0] += time.process_time() - start - (start - before)  # less the clock's own cost
         return result
     setattr(owner, name, run)
 timed(feeds, "mended")

@@ -81,20 +81,23 @@ def _wrong_shape(frame: AdcFrame) -> Trouble | None:
     words = frame.words[: min(max(_LOOPS * loop_words, 1 << 14), _MOST_WORDS)]
     if radar.layout.chirps_per_group > 1 or radar.layout.cascaded or len(words) < _LEAST_WORDS:
         return None
+    at, coherence = plausibility.seam(frame), plausibility.coherence(frame)
+    if at is None and coherence > 0.9:  # no other period could do clearly better
+        return None
     alike = plausibility.repeats(words.astype(np.float32))
     if 2 * loop_words >= len(alike):
         return None
     # Slow tones are like themselves at short lags, too.
     lags = np.arange(loop_words // 8, len(alike))
     best = alike[lags].max()
-    if best > _ALIKE and alike[loop_words] < 0.9 * best > plausibility.coherence(frame):
+    if best > _ALIKE and alike[loop_words] < 0.9 * best > coherence:
         lag = int(lags[np.argmax(alike[lags] > 0.97 * best)])
         seen = (
             f"The words repeat every {lag:,}, and not with each loop of {loop_words:,}, as the "
             "echoes of a room would. The samples a chirp or the TX or RX count are not this "
             "capture's. Give its own configuration."
         )
-    elif (at := plausibility.seam(frame)) is not None:
+    elif at is not None:
         remedy = (
             "Either the recording begins inside a chirp, or a chirp has another number of "
             "samples. Start the card before the radar, and give its own configuration."

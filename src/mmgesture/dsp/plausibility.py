@@ -46,7 +46,7 @@ def quick_ranges(samples: Complexes) -> Complexes:
 
 @lru_cache(8)
 def _range_basis(count: int) -> Complexes:
-    return range_transform(np.eye(count, dtype=np.complex64)).astype(np.complex64)
+    return np.fft.fft(np.diag(hann(count)).astype(np.complex64))
 
 
 def sharpness_db(frame: AdcFrame, parts: int = 1) -> float:

@@ -15,6 +15,7 @@ from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
 
 _LOOPS, _CASCADE_LOOPS = 32, 8
+_LONG_CHIRP = 96
 _MOST_CHANNELS = 12  # of one chip
 _HAND_MPS = 2.0
 _FEW_HOLES = 0.03
@@ -43,7 +44,9 @@ def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
     """To `examine` it for a misreading costs as much again, and a few frames are enough."""
     radar, frame = frame.radar, concealed(frame)
     is_large = radar.settings.tx_count * radar.settings.rx_count > _MOST_CHANNELS
-    samples = some_loops(frame, np.s_[: _CASCADE_LOOPS if is_large else _LOOPS])
+    # Longer chirps gain as much over the noise in fewer loops.
+    wanted = _LOOPS if radar.settings.samples_per_chirp < _LONG_CHIRP else _LOOPS // 2
+    samples = some_loops(frame, np.s_[: _CASCADE_LOOPS if is_large else wanted])
     loops, slots, _, count = samples.shape
     clipped = _clipped(samples, radar)
     # Bursts may clip too, but not in most chirps.
@@ -69,9 +72,8 @@ def summarize(frame: AdcFrame, *, examine: bool) -> FrameSummary:
     spectrum = spectrum.reshape(len(bins), -1, count)
     power = _mean_power(spectrum)
     still = chirps.mean(axis=0)
-    still_power, moving_power = (
-        _mean_power(x.reshape(1, -1, count))[0] for x in (still, chirps - still)
-    )
+    chirps -= still
+    still_power, moving_power = (_mean_power(x.reshape(1, -1, count))[0] for x in (still, chirps))
     rows, ranges = _strongest(power, radar) if not is_large else ([], [])
     turns = tx_compensation(bins[rows], loops=loops, tx_count=chirps.shape[1])
     snapshots = spectrum[rows, :, ranges] * turns.repeat(chirps.shape[2], axis=1)

@@ -101,7 +101,7 @@ def _loss_troubles(capture: CardCapture) -> Iterator[Trouble]:
         is_dead = ~rows.any(axis=0) if rows.any() and loops > 1 else False
         return frame.lost_share > 0 or _has_gap((rows | is_dead).ravel())
 
-    most = min(_SAMPLED_BYTES // capture.frame_bytes, max(len(capture) // 32, 16), 2000)
+    most = min(_SAMPLED_BYTES // capture.frame_bytes, max(len(capture) // 64, 12), 2000)
     facts, losses = [], list(map(has_loss, capture.spread(max(most, 2))))
     if count := sum(losses):
         facts.append(f"{count} of the {len(losses)} frames that were checked have runs of zeros")
