@@ -31,7 +31,7 @@ import second_faults
 import second_simulator
 from real_captures import real_captures
 
-FIRST_SEED = 800_000
+FIRST_SEED = 900_000
 MISTAKEN_FOR = {"iwr6843aop": "iwr6843isk", "iwr6843ods": "iwr6843aop", "iwr6843isk": "iwr6843aop"}
 
 

@@ -92,6 +92,12 @@ def test_peaks_that_are_clipped_or_compressed_are_no_break_in_the_chirps(tmp_pat
         opened(tmp_path, real + 1j * data.imag).check()
 
 
+def test_a_hand_near_the_speed_limit_is_no_wrong_shape(tmp_path):
+    near_limit_mps = 0.42 * SETUP.loops * SETUP.velocity_bin_mps
+    room = [LEAK, Target(0.6, near_limit_mps, -10), Target(0.6, 0, 30)]
+    assert not opened(tmp_path, cubes(room=room)).troubles
+
+
 def test_nothing_but_zeros(tmp_path):
     capture = opened(tmp_path, 0 * CUBES)
     with pytest.raises(InputError, match="Every sample that was checked is 0"):

@@ -64,10 +64,10 @@ def diagnose(radar: Radar, summaries: Sequence[FrameSummary], *, is_qi: bool) ->
 
 
 def misread(summaries: Sequence[FrameSummary]) -> Trouble | None:
-    """What most of the frames that were examined for it show."""
+    """What over two thirds of the frames that were examined for it show."""
     verdicts = [x.misreading for x in summaries if x.was_examined]
     found = list(filter(None, verdicts))
-    return found[0] if 2 * len(found) > len(verdicts) else None
+    return found[0] if 3 * len(found) > 2 * len(verdicts) else None
 
 
 def _clipping(

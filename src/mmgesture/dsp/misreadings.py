@@ -11,7 +11,7 @@ from mmgesture.radar.radar import Radar
 
 _LOOPS, _MOST_WORDS = 8, 1 << 18
 _LEAST_WORDS = 2048  # with fewer, noise alone would often seem to repeat
-_ALIKE = 0.25
+_ALIKE = 0.35
 _CLEARLY_DB = 0.5  # a wrong order splits each tone into two to four
 _PARTS = (2, 3, 4)  # of a stated chirp, that may be true ones
 
@@ -90,8 +90,10 @@ def _wrong_shape(frame: AdcFrame) -> Trouble | None:
     # Slow tones are like themselves at short lags, too.
     lags = np.arange(loop_words // 8, len(alike))
     best = alike[lags].max()
-    if best > _ALIKE and alike[loop_words] < 0.9 * best > coherence:
-        lag = int(lags[np.argmax(alike[lags] > 0.97 * best)])
+    lag = int(lags[np.argmax(alike[lags] >= best - 0.03 * abs(best))])
+    # What moves can come round again after a few loops, but not as exactly after many more.
+    is_steady = lag % loop_words or _is_steady(frame, lag, best)
+    if best > _ALIKE and is_steady and alike[loop_words] < 0.9 * best > coherence:
         seen = (
             f"The words repeat every {lag:,}, and not with each loop of {loop_words:,}, as the "
             "echoes of a room would. The samples a chirp or the TX or RX count are not this "
@@ -113,3 +115,11 @@ def _wrong_shape(frame: AdcFrame) -> Trouble | None:
     else:
         return None
     return Trouble("frame_shape", seen, is_fatal=True)
+
+
+def _is_steady(frame: AdcFrame, lag: int, alike: float) -> bool:
+    """Whether the words are as much like themselves after several times the lag."""
+    words = frame.words[:_MOST_WORDS].astype(np.float32)
+    words -= words.mean()
+    later = range(2 * lag, min(6 * lag, len(words) // 2) + 1, lag)
+    return all(np.mean(words[by:] * words[:-by]) > 0.8 * alike * words.var() for by in later)

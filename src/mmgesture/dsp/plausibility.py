@@ -118,7 +118,15 @@ def seam(frame: AdcFrame, parts: int = 1) -> int | None:
     # At a chirp's ends the receiver may still be settling.
     is_inside = count // 8 < at < count - count // 8
     limit = (_SPIKE + 7 / len(spectra) ** 0.5) * np.quantile(spikes, 0.75)
-    return at if is_inside and spikes[at] > limit else None
+    if not is_inside or spikes[at] < limit:
+        return None
+    # A burst in a few loops leaves a spike in their mean too, but not in both halves of them.
+    for chosen in (np.s_[0:_STILL_LOOPS:2], np.s_[1:_STILL_LOOPS:2])[: frame.radar.settings.loops]:
+        half = range_transform(some_loops(frame, chosen, mean=True)[..., :count]).reshape(-1, count)
+        own = np.mean(np.abs(np.fft.ifft(half / (level + 1e-9))) ** 2, axis=0)
+        if own[at - 1 : at + 1].sum() < spikes[at] / 2:
+            return None
+    return at
 
 
 def coherence(frame: AdcFrame) -> float:
