@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,7 +12,6 @@ import mmgesture
 from mmgesture.cli import shared
 from mmgesture.cli.shared import note, show
 from mmgesture.errors import InputError
-from mmgesture.inputs import unguarded
 from mmgesture.outputs import text
 
 
@@ -88,7 +87,6 @@ def calibrate(
         raise InputError("give --rig and a capture of each radar, or --reflector and one capture.")
     if out is None and Path(rig).is_file():
         out = Path(rig)
-    with unguarded() if out and out.resolve() == Path(rig).resolve() else nullcontext():
-        found = mmgesture.calibrate(captures, rig, out=out, overwrite=overwrite, **options)
+    found = mmgesture.calibrate(captures, rig, out=out, overwrite=overwrite, **options)
     show([json.dumps(found.as_dict())] if as_json else text.calibration_lines(found))
     note(f"Saved in {out}." if out else "Not saved, since the rig is not a file.")

@@ -133,7 +133,10 @@ def import_folders(
         clips = _from_manifest(source)
     else:
         clips = _from_folders(source, _opener(reading, None))
-    recipe = recipe or default_recipe(clips[0].open(reading).rig)
+    first = clips[0].open(reading)  # whose checked rig would take a pass over its frames
+    recipe = recipe or default_recipe(
+        first.given_rig if isinstance(first, RigCapture) else first.rig
+    )
     pool = pool_doppler([partial(clip.open, reading) for clip in clips])
     jobs = [partial(clip.take, reading, recipe, pool) for clip in clips]
     return Dataset.create(path, recipe, jobs, origin="imported captures", progress=progress)

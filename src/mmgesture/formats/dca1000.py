@@ -9,6 +9,7 @@ import numpy as np
 
 from mmgesture.arrays import Bytes
 from mmgesture.errors import InputError
+from mmgesture.inputs import note_inputs
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class RawFile:
 
     def __init__(self, path: Path) -> None:
         self.parts = _series(path)
+        note_inputs(*self.parts)
         self._sizes = [part.stat().st_size for part in self.parts]
         self.size_bytes = sum(self._sizes)
 

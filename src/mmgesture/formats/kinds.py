@@ -11,6 +11,7 @@ from mmgesture.formats.cascade import is_cascade
 from mmgesture.formats.config_text import config_kind
 from mmgesture.formats.infineon import find_recording
 from mmgesture.formats.packets import has_packet_headers
+from mmgesture.inputs import note_inputs
 
 Kind = Literal["cascade", "infineon", "array", "pcap", "headered", "uart", "config", "table", "raw"]
 REASONS: dict[Kind, str] = {
@@ -35,6 +36,7 @@ def identify(path: Path) -> Kind:
     if not path.exists():
         raise InputError(f"{path}: no such file. Check the path.")
     if is_cascade(path):
+        note_inputs(*filter(is_cascade, (path if path.is_dir() else path.parent).glob("*.*")))
         return "cascade"
     if find_recording(path):
         return "infineon"
