@@ -38,7 +38,7 @@ def refusal(capture):
         list(mmgesture.Recognizer(capture.rig).run(capture))
     assert str(error.value) == f"{capture.path}: {trouble.message}"
     monitor = SampleMonitor(capture.radar)
-    verdicts = [monitor.push(capture[n % len(capture)]) for n in range(20)]
+    verdicts = [monitor.push(capture[n % len(capture)]) for n in range(40)]
     assert verdicts[-1].kind == trouble.kind
     return f"{trouble.kind}: {trouble.message}"
 

@@ -41,6 +41,9 @@ class SampleMonitor:
         summaries = list(filter(None, self._recent))
         troubles = diagnose(self._radar, summaries, is_qi=self._radar.layout.q_first)
         found = next((x for x in troubles if x.is_fatal), None)
+        # The few echoes of the first frames fit some other board too easily.
+        if found and found.kind == "board" and self._looks < FRAMES:
+            found = None
         # A stream is judged again and again, so one verdict by itself would in time be a false one.
         is_repeated = found and self._suspected and found.kind == self._suspected.kind
         self._trouble = found if is_repeated or self._trouble else None
