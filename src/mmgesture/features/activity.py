@@ -43,11 +43,8 @@ def moving_stretch(maps: Array, frame_period_s: float) -> slice:
 
 
 def busiest_stretch(maps: Array, frame_period_s: float) -> slice:
-    """The gesture's frames in maps of any meaning."""
-    change = np.sqrt(_change(maps, frame_period_s).sum(axis=1))
-    if _is_brief(bulk := _bulk(change, 0.3, 0.01), frame_period_s):
-        return bulk
-    return _strongest_burst(change, frame_period_s, _PATCHY._replace(floor_share=0.25))
+    """The frames that hold nearly all change, in maps whose meaning is not known."""
+    return _bulk(np.sqrt(_change(maps, frame_period_s).sum(axis=1)), 0.3, 0.01)
 
 
 def fastest_stretch(speed_mps: Array, frame_period_s: float) -> slice:
