@@ -17,7 +17,7 @@ MODELS = src/mmgesture/recognition/models
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint fuzz benchmark accuracy accuracy-rigs accuracy-measured accuracy-people accuracy-int8
-.PHONY: check-installs hand6 dual8 hand6-points arm10
+.PHONY: accuracy-checks check-installs hand6 dual8 hand6-points arm10
 
 demo: $(VENV)/.installed
 	@$(BIN)/mmgesture demo
@@ -49,6 +49,12 @@ benchmark: .venv-mmwcore/.installed $(VENV)/.installed-dev
 accuracy: $(VENV)/.installed
 	$(BIN)/python benchmarks/hand6.py
 	$(BIN)/python benchmarks/hand6_points.py
+	$(BIN)/python benchmarks/spans.py
+
+accuracy-checks: build/markovic build/grobelny build/mhomeges build/background $(VENV)/.installed
+	$(BIN)/python benchmarks/sample_checks.py --captures $(DATA)/captures
+	$(BIN)/python benchmarks/point_checks.py build --captures $(DATA)/captures
+	$(BIN)/python benchmarks/rig_checks.py
 
 accuracy-rigs: $(VENV)/.installed
 	$(BIN)/python benchmarks/rigs.py
@@ -57,13 +63,13 @@ accuracy-measured: build/motion $(VENV)/.installed
 	for model in hand6 dual8; do $(BIN)/python benchmarks/measured.py $< --model $$model || exit; done
 
 accuracy-people: $(VENV)/.installed-dev
-	for job in soli new_person new_gesture mhomeges everyday markovic; do \
+	for job in soli new_person new_gesture mhomeges everyday markovic confidence reach; do \
 		$(BIN)/python benchmarks/people.py $$job --data $(DATA) || exit; done
 
 accuracy-int8: build/arm10-set $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/int8.py $<
 
-build/motion build/mhomeges: | $(VENV)/.installed
+build/motion build/mhomeges build/markovic build/grobelny build/background: | $(VENV)/.installed
 	$(BIN)/python -m tarfile --extract $(DATA)/$(@F).tar.xz build
 
 hand6: build/hand6-scenes $(VENV)/.installed-dev

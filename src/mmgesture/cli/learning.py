@@ -100,9 +100,10 @@ def train(
     """Train a model. Needs the train extra."""
     from mmgesture.files import check_writable
 
+    clips = mmgesture.Dataset.open(dataset).without_people(shared.names(leave_out or ""))
     check_writable(out, overwrite=overwrite)
     model = mmgesture.train(
-        mmgesture.Dataset.open(dataset).without_people(shared.names(leave_out or "")),
+        clips,
         architecture=architecture,
         preset=preset,
         epochs=epochs,
@@ -198,8 +199,8 @@ def adapt(
     """Fit a model to a person, or teach it a gesture, from a few examples."""
     from mmgesture.files import check_writable
 
-    check_writable(out, overwrite=overwrite)
     examples, before = mmgesture.Dataset.open(dataset), mmgesture.Model.load(model)
+    check_writable(out, overwrite=overwrite)
     if people:
         examples = examples.of_people(shared.names(people))
     with shared.progress_bar("Adapting") as progress:

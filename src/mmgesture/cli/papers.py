@@ -29,7 +29,10 @@ def reproduce(
     quick: Annotated[
         bool, Option("--quick", help="A few clips and one epoch, only to see that it runs.")
     ] = False,
-    folds: Annotated[int, Option(min=2, help="With --data: groups of people to leave out.")] = 4,
+    folds: Annotated[
+        int | None,
+        Option(min=2, help="With --data: groups of people (4), or else of clips, to leave out."),
+    ] = None,
     epochs: Annotated[int | None, Option(min=1, help="The most for every method.")] = None,
     rig: shared.Rig = None,
     scheduler: shared.Scheduler = None,

@@ -21,7 +21,7 @@ from mmgesture.formats.dca1000 import is_continuation, recording_name
 from mmgesture.formats.infineon import find_recording
 from mmgesture.formats.manifest import read_manifest
 from mmgesture.radar.rig import Rig
-from mmgesture.radar.segments import NONE, Segment
+from mmgesture.radar.segments import NONE, Segment, folded
 from mmgesture.sources.opening import AnyCapture
 from mmgesture.sources.options import Options
 from mmgesture.sources.point_pooling import Pool, follow_pool, pool_doppler
@@ -95,7 +95,7 @@ class _Spellings:
 
     def __call__(self, kind: str, name: str) -> str:
         name = NONE if kind == "gesture" and name.lower() == NONE else name
-        return self.known.setdefault((kind, name.casefold()), name)
+        return self.known.setdefault((kind, folded(name)), name)
 
 
 def find_files(source: Path, *suffixes: str) -> list[Path]:

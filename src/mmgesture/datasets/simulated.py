@@ -78,6 +78,7 @@ def _scene_take(
     if firmware:
         frames = firmware.run(samples)
         told = replace(told, radars=tuple(map(sending_points, told.raw_radars)))
+    told = replace(told, trusted=True)  # its poses are known to be near the truth
     return make_take(frames, recipe, told, scene.segments, name=name, person=name)
 
 

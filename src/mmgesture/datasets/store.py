@@ -19,6 +19,7 @@ from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, Recipe, fits
 from mmgesture.files import check_writable, parse_header, staged
 from mmgesture.formats.npz import DAMAGE, read_member
+from mmgesture.inputs import note_inputs
 from mmgesture.parallel import run_many
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.segments import NONE, Segment
@@ -101,6 +102,7 @@ class Dataset:
                 f"{path}: not a data set, since it has no {_INDEX}. Make one with mmgesture import."
             )
         index = parse_header(_Index, (path / _INDEX).read_bytes(), path / _INDEX)
+        note_inputs(*(_file(path, item.number) for item in index.recordings))
         return cls(path, index.origin, index.recipe, index.recordings)
 
     @classmethod

@@ -6,11 +6,12 @@ import numpy as np
 
 from mmgesture.features.levels import levels
 from mmgesture.features.maps import MapExtractor, MapGrid
-from mmgesture.features.recipes import Features
+from mmgesture.features.recipes import SPECTRUM_BINS, Features
 from mmgesture.radar.frames import AdcFrame, Frame
 from mmgesture.radar.rig import Rig
 
-VELOCITY_MPS = np.arange(-32, 32) * 0.056  # the span of the dual-radar paper's faster radar
+# The span of the dual-radar paper's faster radar.
+VELOCITY_MPS = (np.arange(SPECTRUM_BINS) - SPECTRUM_BINS // 2) * 0.056
 
 
 class MicroDoppler:

@@ -17,7 +17,7 @@ from mmgesture.features.recipes import default_recipe
 from mmgesture.formats.manifest import check_name
 from mmgesture.radar.frames import RadarFrame
 from mmgesture.radar.rig import Rig
-from mmgesture.radar.segments import NONE
+from mmgesture.radar.segments import NONE, folded
 
 MAX_CLIPS, MAX_CLIP_S = 5000, 20.0
 _LEAD_S = 0.5  # of rest, kept from before the signal
@@ -64,8 +64,8 @@ class Recorder:
         if not _LEAD_S <= countdown_s <= 60:
             raise InputError(f"the countdown must be from {_LEAD_S} to 60 s.")
         self._collection = Collection(Path(path), rig, default_recipe(rig))
-        known = {name.casefold(): name for name in (*self._collection.dataset.labels, NONE)}
-        self._script = [known.setdefault(name.casefold(), name) for name in gestures] * repeats
+        known = {folded(name): name for name in (*self._collection.dataset.labels, NONE)}
+        self._script = [known.setdefault(folded(name), name) for name in gestures] * repeats
         self._rig, self._person, self._clip_s, self._countdown_s = rig, person, clip_s, countdown_s
         self._lock, self._saver = threading.Lock(), ThreadPoolExecutor(1)
         self._frames, self._saved, self._notice = deque[RadarFrame](), 0, ""
