@@ -97,14 +97,18 @@ build/arm10-set: | build/mhomeges $(VENV)/.installed
 	$(BIN)/mmgesture import build/mhomeges $@ --layout mhomeges
 
 # An environment of another version of Python is made afresh.
+NEW_VENV = $(BIN)/python $(call is_version,$(VERSION)) || \
+	"$(PYTHON)" -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV)
+
 $(VENV)/.installed: pyproject.toml .python-version
-	@$(BIN)/python $(call is_version,$(VERSION)) || "$(PYTHON)" -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV)
+	@$(NEW_VENV)
 	$(BIN)/python -m pip install --quiet --upgrade -e .
 	touch $@
 
-$(VENV)/.installed-dev: $(VENV)/.installed
+$(VENV)/.installed-dev: pyproject.toml .python-version
+	@$(NEW_VENV)
 	$(BIN)/python -m pip install --quiet --upgrade --no-compile --group dev -e ".[train,cluster]"
-	touch $@
+	touch $@ $(VENV)/.installed
 
 # mmwcore runs on Python 3.12 alone, so it is timed in a process of its own.
 .venv-mmwcore/.installed: pyproject.toml | $(VENV)/.installed

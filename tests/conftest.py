@@ -1,3 +1,4 @@
+import gc
 import os
 import runpy
 import shutil
@@ -15,6 +16,8 @@ SHARED = Path(__file__).parents[2] / "shared" / "data"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(GUARD), os.environ.get("PYTHONPATH")]))
+
+gc.set_threshold(50_000)  # as the command does; PyTorch has many objects to sweep
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

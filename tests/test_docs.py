@@ -44,7 +44,8 @@ def write_reader_files(page):
     scene, paper_rig = mmgesture.random_scene(1, gestures=1, distance_m=0.6), dual_radar_rig()
     mmgesture.write_capture("adc_data.bin", scene, radar)
     shutil.copy("adc_data.cfg", "profile.cfg")
-    mmgesture.write_capture("take.dat", scene, radar)
+    with_height = mmgesture.ddf_ct_radar("iwr6843aop")
+    mmgesture.write_capture("take.dat", scene, with_height if "arm10" in text else radar)
 
     def raw(folder, options):
         mmgesture.write_capture(folder, mmgesture.random_scene(**options), radar)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 import zipfile
+from contextlib import nullcontext
 from dataclasses import astuple, replace
 from pathlib import Path
 
@@ -58,7 +59,10 @@ def test_hand6_is_silent_for_noise(noise):
     words = (rng.integers(-noise, noise + 1, radar.words_per_frame, np.int16) for _ in range(200))
     period_s = radar.settings.frame_period_s
     frames = (mmgesture.AdcFrame(radar, n * period_s, each) for n, each in enumerate(words))
-    assert list(mmgesture.Recognizer(radar).run(frames)) == []
+    events, refusal = [], pytest.raises(mmgesture.InputError, match=r"Every sample .* is 0")
+    with nullcontext() if noise else refusal:
+        events.extend(mmgesture.Recognizer(radar).run(frames))
+    assert events == []
 
 
 @pytest.mark.parametrize("name", ["hand6", "dual8", "hand6-points", "arm10"])

@@ -47,12 +47,11 @@ LINES = [
     "simulate take.cfg --config take.cfg --scenes 1",
     "train set --out set/dataset.json",
     "train set --leave-out b --out set/000003.npz",
-    "train set --arch net.py:Net --out net.py",
     "evaluate set --model model.png --plot model.png",
     "adapt set --model model.mmg --out model.mmg",
     "adapt set --model model.mmg --out set/000000.npz",
     "quantize model.mmg --out model.mmg",
-    "reproduce ddf-ct --quick --arch report/report.html:Net --out report",
+    "reproduce ddf-ct --data clips --config report/report.json --out report",
     "replay take.bin --write-rig take.bin",
     "replay --config live-radar1.cfg --write-rig live.toml",
     f"replay {PAIR} --write-rig pair/rig.toml",
@@ -75,16 +74,18 @@ def files(tmp_path_factory):
         Setup().write(Path(), [Setup().cube([Target(1.5)])], "corner")
         mmgesture.export("take.bin", "cube.npz", frames=slice(2))
         Path("move.truth.csv").write_text("t_s,x_m,y_m,z_m\n0,0.2,0.3,0\n0.6,-0.2,0.3,0\n")
-        Path("net.py").write_text(
-            "from mmgesture.learning.networks.range_flow import RangeFlow as Net"
-        )
         copies = {
             "take.bin": [
                 "take.svg",
                 *(f"clips/{x}/{y}/1.bin" for x in "ab" for y in ("push", "pull")),
             ],
-            "take.cfg": ["config.png", "config.csv", "live-radar1.cfg", "clips/take.cfg"],
-            "net.py": ["report/report.html"],
+            "take.cfg": [
+                "config.png",
+                "config.csv",
+                "live-radar1.cfg",
+                "clips/take.cfg",
+                "report/report.json",
+            ],
             MODELS / "hand6.mmg": ["model.mmg", "model.png"],
         }
         for source, names in copies.items():

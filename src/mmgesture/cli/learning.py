@@ -10,6 +10,7 @@ import mmgesture
 from mmgesture.cli import shared
 from mmgesture.cli.shared import note, show
 from mmgesture.errors import InputError
+from mmgesture.inputs import refuse_input
 from mmgesture.outputs import text
 
 if TYPE_CHECKING:
@@ -100,8 +101,9 @@ def train(
     """Train a model. Needs the train extra."""
     from mmgesture.files import check_writable
 
-    clips = mmgesture.Dataset.open(dataset).without_people(shared.names(leave_out or ""))
     check_writable(out, overwrite=overwrite)
+    clips = mmgesture.Dataset.open(dataset).without_people(shared.names(leave_out or ""))
+    refuse_input(out)  # now, and not after the training
     model = mmgesture.train(
         clips,
         architecture=architecture,

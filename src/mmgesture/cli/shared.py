@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 import mmgesture
 from mmgesture.errors import InputError
+from mmgesture.inputs import note_inputs
 
 if TYPE_CHECKING:
     from mmgesture.features.recipes import Recipe
@@ -113,6 +114,7 @@ def reads_captures(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         if (listed := arguments["tx_order"]) is not None:
             arguments["tx_order"] = numbers(listed, int, "--tx-order takes numbers, such as 0,2,1")
+        note_inputs(*filter(None, (arguments["config"], arguments["calibration"])))
         command(**arguments)
 
     *own, _ = inspect.signature(command).parameters.values()

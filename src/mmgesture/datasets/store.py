@@ -19,7 +19,7 @@ from mmgesture.errors import InputError
 from mmgesture.features.recipes import Features, Recipe, fits
 from mmgesture.files import check_writable, parse_header, staged
 from mmgesture.formats.npz import DAMAGE, read_member
-from mmgesture.inputs import note_inputs
+from mmgesture.inputs import note_inputs, unguarded
 from mmgesture.parallel import run_many
 from mmgesture.radar.resolution import Resolution
 from mmgesture.radar.segments import NONE, Segment
@@ -172,12 +172,13 @@ class Dataset:
     @contextmanager
     def _stored(self) -> Iterator[Self]:
         """All that is on disk, of which this may be a part, or an outdated view."""
-        check_writable(self.path / _INDEX, overwrite=True)
-        with self.lock():
-            stored = self.open(self.path) if self.is_at(self.path) else self.subset([])
-            if stored.recipe != self.recipe:
-                raise InputError(f"{self.path}: now holds other features. Open it again.")
-            yield stored
+        with unguarded():
+            check_writable(self.path / _INDEX, overwrite=True)
+            with self.lock():
+                stored = self.open(self.path) if self.is_at(self.path) else self.subset([])
+                if stored.recipe != self.recipe:
+                    raise InputError(f"{self.path}: now holds other features. Open it again.")
+                yield stored
 
     def _saved(self) -> Self:
         index = _Index(origin=self.origin, recipe=self.recipe, recordings=self.recordings)

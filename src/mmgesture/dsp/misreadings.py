@@ -89,7 +89,7 @@ def _wrong_shape(frame: AdcFrame) -> Trouble | None:
         return None
     # Slow tones are like themselves at short lags, too.
     lags = np.arange(loop_words // 8, len(alike))
-    best = alike[lags].max()
+    best = float(alike[lags].max())
     lag = int(lags[np.argmax(alike[lags] >= best - 0.03 * abs(best))])
     # What moves can come round again after a few loops, but not as exactly after many more.
     is_steady = lag % loop_words or _is_steady(frame, lag, best)

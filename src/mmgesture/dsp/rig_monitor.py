@@ -46,7 +46,7 @@ class RigMonitor:
                 self._note(index, monitor.flush(), is_early=False)
 
     def _note(self, index: int, found: Trouble | None, is_early: bool) -> None:
-        before, self.troubles[index] = self.troubles[index], found and found.message
+        before, self.troubles[index] = self.troubles[index], found.message if found else None
         if found and not before:
             named = f"radar {index + 1}: " * (len(self.troubles) > 1) + found.message
             if is_early:

@@ -170,6 +170,6 @@ def _hdf5(path: Path, variable: str | None) -> StoredArray:
 
     def read(index: Index) -> Array:
         with h5py.File(path) as file:
-            return np.transpose(file[name][index[::step]], range(len(shape))[::step])
+            return np.asarray(file[name][index[::step]]).transpose(range(len(shape))[::step])
 
     return StoredArray(name, shape[::step], read, step < 0)

@@ -68,7 +68,7 @@ class Recognizer:
     @property
     def trouble(self) -> str | None:
         """What is wrong with the latest frames. While it lasts, there are no events."""
-        return self._monitor and self._monitor.trouble
+        return self._monitor.trouble if self._monitor else None
 
     @property
     def chances(self) -> dict[str, float]:

@@ -103,7 +103,8 @@ class PointCapture(Capture[PointFrame]):
                 f"{self.path}: carries no times, so it needs --frame-period or its configuration. "
                 f"{self._no_config}"
             )
-        return PointRadar(self.frame_period_s, bool(self.points[:, 2].any()), self.settings)
+        is_flat = len(self.points) > 0 and not self.points[:, 2].any()
+        return PointRadar(self.frame_period_s, not is_flat, self.settings)
 
     def __len__(self) -> int:
         return int(self._numbers[-1]) + 1 if self._is_filled else len(self._numbers)
