@@ -8,6 +8,7 @@ from test_live import small_radar
 
 import mmgesture
 from mmgesture import InputError, Model
+from mmgesture.dsp import sample_monitor
 from mmgesture.web.view import View
 from mmgesture.workflows.session import Session
 
@@ -101,3 +102,14 @@ def test_the_pages_ranges_follow_the_models_reach_and_not_its_labels(tmp_path):
         knocking = model.with_card(labels=("knock", *model.card.labels[1:]))
         assert reach_m(radar, knocking) == pytest.approx(1.86)
     assert reach_m(points, "arm10") == 3.6
+
+
+def test_a_calm_radar_is_seldom_looked_at_until_its_level_changes(frames, monkeypatch):
+    looked, summarize = [], sample_monitor.summarize
+    monkeypatch.setattr(
+        sample_monitor, "summarize", lambda x, **how: looked.append(x) or summarize(x, **how)
+    )
+    monitor = sample_monitor.SampleMonitor(RADAR)
+    assert not any(monitor.push(frames[n % 5]) for n in range(1200))
+    assert len(looked) < 60
+    assert [monitor.push(saturated(frames[n % 5])) for n in range(60)][-1].kind == "clipping"

@@ -9,29 +9,42 @@ from mmgesture.errors import Trouble
 from mmgesture.radar.frames import AdcFrame
 from mmgesture.radar.radar import Radar
 
-_FIRST_STEP_S, _STEP_S = 0.08, 0.25  # between the frames that are looked at
+# Between the frames that are looked at. One costs as much as recognising three.
+_FIRST_STEP_S, _STEP_S, _CALM_STEP_S = 0.08, 0.25, 2.0
+_LEVEL_WORDS, _LEVEL_FACTOR = 8192, 3
 _LOOKS_PER_VERDICT = 4
 
 
 class SampleMonitor:
-    """Judges a radar by a dozen frames of the last three seconds, first after about one."""
+    """Judges a radar by a dozen recent frames, first after about a second.
+
+    They are three seconds' worth, and further apart while a sound radar's level stays the same.
+    """
 
     def __init__(self, radar: Radar) -> None:
         self._radar = radar
         self._recent: deque[FrameSummary | None] = deque(maxlen=FRAMES)  # None if all zeros
-        self._looks = self._wait = 0
+        self._looks = self._wait = self._peak = 0
+        self._calm_from = 2 * FRAMES  # looks
+        self._full_scale = 2 ** (radar.encoding.bits - 1) - 1
         self._suspected: Trouble | None = None
         self._trouble: Trouble | None = None
 
     def push(self, frame: AdcFrame) -> Trouble | None:
         """The fatal trouble that holds now. None if the radar is sound, or it is not yet known."""
         self._wait -= 1
+        peak = int(frame.words[:_LEVEL_WORDS].max())
+        is_steady = self._peak / _LEVEL_FACTOR < peak < self._peak * _LEVEL_FACTOR
+        if self._suspected or peak >= self._full_scale or not is_steady:
+            self._wait *= self._looks < self._calm_from
+            self._calm_from = max(self._calm_from, self._looks + FRAMES)
         if self._wait > 0:
             return self._trouble
         is_examined = self._looks % _LOOKS_PER_VERDICT == 0
         self._recent.append(summarize(frame, examine=is_examined) if frame.words.any() else None)
-        self._looks += 1
+        self._looks, self._peak = self._looks + 1, peak
         step_s = _FIRST_STEP_S if self._looks < FRAMES else _STEP_S
+        step_s = step_s if self._looks < self._calm_from else _CALM_STEP_S
         self._wait = math.floor(step_s / self._radar.frame_period_s + 0.01)
         if self._looks % _LOOKS_PER_VERDICT == 0:
             self._judge()
