@@ -116,6 +116,13 @@ def test_corrections_to_the_manifest_are_kept_and_reach_the_data_set(save, tmp_p
     assert labels_in(path) == labels_of_manifest(path) == expected
 
 
+def test_a_manifest_without_its_people_takes_none_from_the_data_set(tmp_path):
+    add(collection_at(path := tmp_path / "set"), "push", "ana")
+    (path / "manifest.csv").write_text("capture_1,gesture\nclips/00001/radar1.dat,pull\n")
+    add(collection_at(path), "push", "bo")
+    assert labels_in(path) == [("ana", "pull"), ("bo", "push")]
+
+
 def test_a_manifest_that_is_missing_is_written_again(tmp_path):
     add(collection := collection_at(path := tmp_path / "set"), "push", "ana")
     collection.undo()

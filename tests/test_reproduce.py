@@ -42,7 +42,8 @@ def test_a_quick_run_fills_every_table_and_a_second_trains_nothing(paper, comman
     assert "Simulating" in done.stderr
     page = (tmp_path / "out/report.html").read_text()
     assert page.count('src="data:image/png') == page.count("<img") > len(report["methods"]) + 1
-    assert {file.suffix for file in (tmp_path / "out/cache").rglob("*.*")} == {".npz", ".json"}
+    cached = {file.suffix or file.name for file in (tmp_path / "out/cache").rglob("*.*")}
+    assert cached == {".npz", ".json", ".lock"}
 
     assert "--overwrite" in command("reproduce", paper, "--out", "out", fails=True).stderr
     again = mmgesture.reproduce(paper, tmp_path / "out/cache", quick=True)

@@ -118,7 +118,7 @@ class Collection:
                     gesture = NONE if row.gesture.lower() == NONE else row.gesture
                     labels = {
                         "segments": (replace(segment, gesture=gesture),),
-                        "person": row.person,
+                        "person": row.person or item.person,
                     }
                     if (new := item.model_copy(update=labels)) != item:
                         corrected.append(new)

@@ -5,6 +5,7 @@ import itertools
 import logging
 import os
 import tempfile
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -40,19 +41,21 @@ class Beside:
 
     def candidates(self, capture: Path, *kinds: ConfigKind) -> list[Path]:
         """From the nearest folder that has any."""
-        above = _absolute(capture).parents[1:]
-        if self._is_in_root(capture):
-            above = tuple(folder for folder in above if folder.is_relative_to(self._root or ""))
-        else:
-            # These hold everything, so what lies in them says nothing of a capture further down.
-            common = Path.home(), Path(tempfile.gettempdir())
-            above = tuple(itertools.takewhile(lambda x: x not in common, above[:_FOLDERS_ABOVE]))
         own = [capture, capture.parent] if capture.is_dir() else [capture.parent]
-        for folder in (*own, *above):
+        for folder in itertools.chain(own, self._above(capture)):
             found = [path for path, kind in self._kinds(folder).items() if kind in kinds]
             if found := [x for x in found if folder in own or self._kind(x)]:  # no setup.cfg
                 return found
         return []
+
+    def _above(self, capture: Path) -> Iterator[Path]:
+        above = _absolute(capture).parents[1:]
+        if self._is_in_root(capture):
+            yield from filter(self._is_in_root, above)
+            return
+        # These hold everything, so what lies in them says nothing of a capture further down.
+        common = os.path.expanduser("~"), tempfile.gettempdir()  # noqa: PTH111 - never raises
+        yield from itertools.takewhile(lambda x: str(x) not in common, above[:_FOLDERS_ABOVE])
 
     def _is_in_root(self, capture: Path) -> bool:
         return self._root is not None and _absolute(capture).is_relative_to(self._root)
